@@ -1,0 +1,53 @@
+"""The known inputs of a model, and `u`, the view of one step that model functions get."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from upf.errors import DataError
+
+Columns = dict[str, np.ndarray]
+
+
+class Step:
+    """`u.k` is the step, 1 at the first observation. Each input column is an attribute too."""
+
+    __slots__ = ("k", "_columns", "_row")
+
+    def __init__(self, k: int, columns: Columns, row: int) -> None:
+        self.k, self._columns, self._row = k, columns, row
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        if name not in self._columns:
+            given = ", ".join(self._columns) or "none; pass inputs="
+            raise DataError(f"The model reads u.{name}, which is not among the inputs ({given}).")
+        value = self._columns[name][self._row]
+        if self._columns[name].dtype.kind == "f" and not np.isfinite(value).all():
+            raise DataError(f"The input {name!r} is missing or infinite. Inputs must be known.")
+        return value
+
+
+def input_columns(inputs: Any, steps: int) -> Columns:
+    """A copy of each column of a DataFrame or dict. A single number serves every step."""
+    if inputs is None:
+        return {}
+    if not (isinstance(inputs, Mapping) or hasattr(inputs, "columns")):
+        raise DataError(
+            "inputs must be a DataFrame or a dict of named columns, such as {'dt': dt}; "
+            f"got {type(inputs).__name__}."
+        )
+    columns = {}
+    for name, values in inputs.items():
+        if name == "k":
+            raise DataError("An input cannot be called 'k': u.k is the step number. Rename it.")
+        column = np.array(values)
+        if column.ndim == 0:
+            column = np.broadcast_to(column, steps)
+        if len(column) != steps:
+            raise DataError(f"The input {name!r} has {len(column)} rows, for {steps} steps.")
+        # A vector arrives as a column, so that it lines up with the rows of x.
+        columns[str(name)] = column[:, :, None] if column.ndim == 2 else column
+    return columns
