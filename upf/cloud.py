@@ -1,0 +1,156 @@
+"""A distribution held as weighted points: what particle and grid filters believe."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.random import Generator
+
+from upf.angles import Angles, difference, wrapped
+from upf.equations import Additive, Equation
+from upf.errors import LostTrackError, ModelError
+from upf.inputs import Step
+from upf.linalg import Array, Indices
+from upf.resampling import relative_weights
+
+_MODE_BINS = 512
+
+
+@dataclass
+class Cloud:
+    """Points `(d, runs, N)`, with weights `(runs, N)` kept relative to each run's largest."""
+
+    points: Array
+    log_relative: Array
+    relative: Array
+    total: Array
+
+    @classmethod
+    def weighted(cls, points: Array, log_weights: Array) -> tuple[Self, Array]:
+        """A cloud, and the log of each run's summed weights. Takes `log_weights` over."""
+        largest = log_weights.max(axis=1)
+        if not np.isfinite(largest).all():
+            _refuse(largest)
+        log_weights -= largest[:, None]
+        relative = relative_weights(log_weights)
+        total = relative.sum(axis=1)
+        return cls(points, log_weights, relative, total), largest + np.log(total)
+
+    @cached_property
+    def weights(self) -> Array:
+        """Weights that sum to one in each run."""
+        return self.relative * (1 / self.total)[:, None]
+
+    @cached_property
+    def ess(self) -> Array:
+        return self.total**2 / np.vecdot(self.relative, self.relative)
+
+    def select(self, runs: Indices) -> Self:
+        return replace(
+            self,
+            points=self.points[:, runs],
+            log_relative=self.log_relative[runs],
+            relative=self.relative[runs],
+            total=self.total[runs],
+        )
+
+    def mean_and_cov(self, angles: Angles) -> tuple[Array, Array]:
+        return weighted_moments(self.points, self.weights, angles)
+
+    def quantiles(self, levels: Array, angles: Angles) -> Array:
+        points = unrolled(self.points, self.weights, angles)
+        order = points.argsort(axis=2)
+        below = np.take_along_axis(self.weights[None], order, axis=2).cumsum(axis=2)
+        ranks = np.stack([(below[:, :, :-1] < level).sum(axis=2) for level in levels], axis=2)
+        chosen = np.take_along_axis(order, ranks, axis=2)
+        return np.take_along_axis(points, chosen, axis=2).transpose(2, 0, 1)
+
+    def kurtosis(self, angles: Angles) -> Array:
+        points = unrolled(self.points, self.weights, angles)
+        squares = (points - np.vecdot(points, self.weights)[:, :, None]) ** 2
+        variance = np.vecdot(squares, self.weights)
+        # A point mass is the limit of narrow Gaussians, as it is in the Gaussian filters.
+        spread_out = (self.ess > 1) & (np.ptp(points, axis=2) > 0)
+        fourth = np.vecdot(squares**2, self.weights)
+        return np.divide(fourth, variance**2, out=np.full_like(fourth, 3.0), where=spread_out)
+
+    def mode(self, angles: Angles) -> Array:
+        """Each state's most probable value, taken on its own."""
+        points = unrolled(self.points, self.weights, angles)
+        marks = self.quantiles(np.array([0.001, 0.25, 0.75, 0.999]), angles)
+        modes = np.empty(points.shape[:2])
+        for state, run in np.ndindex(modes.shape):
+            modes[state, run] = self._peak(points[state, run], run, marks[:, state, run])
+        return wrapped(modes, angles)
+
+    def _peak(self, values: Array, run: int, marks: Array) -> float:
+        """The top of a kernel density estimate, or the heaviest value of a discrete state."""
+        from scipy.ndimage import gaussian_filter1d
+
+        low, lower_quartile, upper_quartile, high = marks
+        if lower_quartile == upper_quartile or (values == np.rint(values)).all():
+            return heaviest(values, self.weights[run])
+        mass, edges = np.histogram(values, _MODE_BINS, (low, high), weights=self.weights[run])
+        bandwidth = 0.67 * (upper_quartile - lower_quartile) * self.ess[run] ** -0.2
+        top = gaussian_filter1d(mass, bandwidth / (edges[1] - edges[0]), mode="constant").argmax()
+        return float(edges[top : top + 2].mean())
+
+
+def heaviest(values: Array, weights: Array) -> float:
+    distinct, which = np.unique(values, return_inverse=True)
+    return float(distinct[np.bincount(which, weights).argmax()])
+
+
+def unrolled(points: Array, weights: Array, angles: Angles) -> Array:
+    """The points with each angle cut open opposite its circular mean, so that sums make sense."""
+    if not angles:
+        return points
+    centre = np.zeros((*points.shape[:2], 1))
+    for row in angles:
+        north, east = (np.vecdot(part(points[row]), weights) for part in (np.sin, np.cos))
+        centre[row, :, 0] = np.arctan2(north, east)
+    return centre + difference(points, centre, angles)
+
+
+def weighted_moments(points: Array, weights: Array, angles: Angles) -> tuple[Array, Array]:
+    """The mean `(d, runs)` and covariance `(d, d, runs)` of weighted points."""
+    points = unrolled(points, weights, angles)
+    mean = np.vecdot(points, weights)
+    gaps = points - mean[:, :, None]
+    return wrapped(mean, angles), np.vecdot((gaps * weights)[:, None], gaps)
+
+
+def forecast_from(
+    sensor: Equation,
+    points: Array,
+    weights: Array,
+    u: Step,
+    rng: Generator,
+    image: Array | None = None,
+) -> tuple[Array, Array]:
+    """The mean and covariance of what the sensor would read. `image` saves working it out again."""
+    noise = sensor.noise_at(u)
+    if not isinstance(sensor, Additive):
+        draws = noise.sample(points[0].size, rng).reshape(-1, *points.shape[1:])
+        return weighted_moments(sensor.apply(points, u, draws), weights, sensor.angles)
+    image = sensor.image(points, u) if image is None else image
+    mean, cov = weighted_moments(image, weights, sensor.angles)
+    spread = noise.cov if noise.degrees_of_freedom > 2 else noise.root @ noise.root.T
+    return wrapped(mean + noise.mean[:, None], sensor.angles), cov + spread[:, :, None]
+
+
+def _refuse(largest: Array) -> None:
+    if (undefined := ~(largest < np.inf)).any():
+        raise ModelError(
+            "The observation's function or log density returned NaN or infinity. Look for a log, "
+            "root or division outside its domain. If only some sensors are missing here, a logpdf "
+            "of your own gets NaN for them and must leave them out, as np.nansum does.",
+            np.flatnonzero(undefined),
+        )
+    raise LostTrackError(
+        "Every weight is zero: no point that the filter holds could have produced this "
+        "observation. Check the reading, or use more particles, noise with wider support, or a "
+        "proposal with a defensive share.",
+        np.flatnonzero(largest == -np.inf),
+    )

@@ -1,0 +1,182 @@
+"""Posterior summaries over time, shared by the results of filtering and of smoothing."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from upf.angles import difference
+from upf.cloud import Cloud
+from upf.errors import DataError, SettingError
+from upf.gaussian import Normal
+from upf.linalg import Array, Indices
+from upf.model import Model
+from upf.series import Series
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Belief = Normal | Cloud
+
+
+def central_levels(level: float) -> Array:
+    if not 0 < level < 1:
+        raise SettingError(f"level must lie between 0 and 1, as in 0.9; got {level!r}.")
+    return np.array([1 - level, 1 + level]) / 2
+
+
+class Estimates(ABC):
+    """A posterior at each step. Every array has a leading axis of runs when `y` has one.
+
+    Attributes:
+        mean: Shape `(steps, d)`.
+        cov: Shape `(steps, d, d)`.
+        states: The names of the d states.
+        index: The index of `y` if it came from pandas, and otherwise the steps 1, 2, ...
+    """
+
+    mean: Array
+    cov: Array
+
+    def __init__(self, name: str, model: Model, series: Series) -> None:
+        self.name, self.states, self.series = name, model.states, series
+        self.steps, _, self.runs = series.values.shape
+        self.index = np.arange(1, self.steps + 1) if series.index is None else series.index
+        self.angles = model.transition.angles
+        self._intervals: dict[float, Array] = {}
+
+    @abstractmethod
+    def beliefs(self) -> Iterator[tuple[int, slice | Indices, Belief]]:
+        """Each step's row, the runs still going, and their posterior."""
+
+    @property
+    def std(self) -> Array:
+        """Standard deviations, `(steps, d)`."""
+        return np.sqrt(self.cov.diagonal(axis1=-2, axis2=-1))
+
+    def interval(self, level: float = 0.9) -> tuple[Array, Array]:
+        """The lower and upper ends of each state's central credible interval.
+
+        An angle's interval runs on past ±π where it must, so that lower ≤ upper always.
+        """
+        if level not in self._intervals:
+            self._intervals[level] = self.quantiles(central_levels(level))
+        lower, upper = self._intervals[level].copy()
+        return lower, upper
+
+    def quantiles(self, levels: ArrayLike) -> Array:
+        """Posterior quantiles, with one leading entry per level."""
+        chances = np.array(levels, dtype=float, ndmin=1)
+        if not ((chances > 0) & (chances < 1)).all():
+            raise SettingError(f"Quantile levels must lie between 0 and 1; got {levels!r}.")
+        stacked = self._collect(lambda belief: belief.quantiles(chances, self.angles))
+        return np.moveaxis(stacked, -2, 0)
+
+    def median(self) -> Array:
+        """Each state's posterior median, `(steps, d)`."""
+        return difference(self.quantiles(0.5)[0].T, 0.0, self.angles).T
+
+    def mode(self) -> Array:
+        """Each state's most probable value; for particles, the peak of a kernel estimate."""
+        return self._collect(lambda belief: belief.mode(self.angles))
+
+    def kurtosis(self) -> Array:
+        """Each state's fourth standardised moment, which is 3 for a Gaussian."""
+        return self._collect(lambda belief: belief.kurtosis(self.angles))
+
+    def errors(self, truth: Any) -> Array:
+        """The mean minus the true state, with angles taken the short way round."""
+        return difference(self.mean.T, self._aligned(truth).T, self.angles).T
+
+    def rmse(self, truth: Any, states: Sequence[str] | None = None) -> float | Array:
+        """Each run's root mean squared distance from the truth, in all states or the named ones."""
+        squares = self.errors(truth)[..., self.rows_of(states)] ** 2
+        return np.sqrt(squares.sum(axis=-1).mean(axis=-1))
+
+    def coverage(self, truth: Any, level: float = 0.9) -> Array:
+        """For each state, the share of all steps at which the interval holds the truth."""
+        lower, upper = self.interval(level)
+        x = self._aligned(truth)
+        if self.angles:
+            middle, turns = (lower + upper) / 2, list(self.angles)
+            x = x.copy()
+            x[..., turns] = (middle + difference(x.T, middle.T, self.angles).T)[..., turns]
+        return ((lower <= x) & (x <= upper)).reshape(-1, len(self.states)).mean(axis=0)
+
+    def to_frame(self, level: float | None = None) -> "pd.DataFrame":
+        """A row per step: each state's mean and standard deviation, and its interval if asked."""
+        import pandas as pd
+
+        index = pd.Index(self.index, name="step") if self.series.index is None else self.index
+        if self.series.batched:
+            index = pd.MultiIndex.from_product([range(self.runs), index], names=["run", "step"])
+        columns = self._columns(level)
+        values = np.column_stack([column.ravel() for _, column in columns])
+        return pd.DataFrame(values, index, [name for name, _ in columns])
+
+    def plot(self, truth: Any = None, **options: Any) -> Any:
+        """Draw each state with its band, and return the axes. See `upf.plots.plot_states`."""
+        from upf.plots import plot_states
+
+        return plot_states(self, None if truth is None else self._aligned(truth), **options)
+
+    def rows_of(self, states: Sequence[str] | None) -> list[int]:
+        names = self.states if states is None else [states] if isinstance(states, str) else states
+        if unknown := [name for name in names if name not in self.states]:
+            raise SettingError(f"No state is called {unknown}; the model has {self.states}.")
+        return [self.states.index(name) for name in names]
+
+    def _columns(self, level: float | None) -> list[tuple[str, Array]]:
+        parts = {"": self.mean, "_std": self.std}
+        if level is not None:
+            parts["_lower"], parts["_upper"] = self.interval(level)
+        return labelled(self.states, parts)
+
+    def _collect(self, summary: Callable[[Any], Array]) -> Array:
+        """A summary of shape `(..., runs)` at every step, as `(runs, steps, ...)`."""
+        stacked = None
+        for row, alive, belief in self.beliefs():
+            value = summary(belief)
+            if stacked is None:
+                stacked = np.full((self.steps, *value.shape[:-1], self.runs), np.nan)
+            stacked[row][..., alive] = value
+        if stacked is None:
+            raise DataError("Every run failed at its first step; see result.failures.")
+        return self._runs_first(stacked)
+
+    def _runs_first(self, stacked: Array) -> Array:
+        return np.moveaxis(stacked, -1, 0) if self.series.batched else stacked[..., 0]
+
+    def _aligned(self, truth: Any) -> Array:
+        if set(self.states) <= set(getattr(truth, "columns", ())):
+            truth = truth[self.states]
+        x = np.asarray(truth, dtype=float)
+        if len(self.states) == 1 and x.shape == self.mean.shape[:-1]:
+            x = x[..., None]
+        if x.shape != self.mean.shape or not np.isfinite(x).all():
+            raise DataError(f"The truth must be finite, of shape {self.mean.shape}; got {x.shape}.")
+        return x
+
+    def _headline(self) -> str:
+        runs = f"{self.runs:,} runs of " if self.series.batched else ""
+        return f"{self.name} over {runs}{self.steps:,} steps"
+
+    def __repr__(self) -> str:
+        return f"{self._headline()}\n{self.to_frame().to_string(max_rows=6, max_cols=8)}"
+
+    def _repr_html_(self) -> str:
+        from html import escape
+
+        table = self.to_frame().to_html(max_rows=6, float_format="{:.4g}".format)
+        return f"<p>{escape(self._headline())}</p>{table}"
+
+
+def labelled(names: list[str], parts: dict[str, Array]) -> list[tuple[str, Array]]:
+    """A named column for each pairing of a name with a suffix."""
+    return [
+        (f"{name}{suffix}", values[..., row])
+        for row, name in enumerate(names)
+        for suffix, values in parts.items()
+    ]

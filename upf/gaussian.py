@@ -1,0 +1,94 @@
+"""The one Gaussian update, shared by the Kalman filters, the proposals and the RTS smoother."""
+
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from upf.angles import Angles, wrapped
+from upf.linalg import (
+    LOG_2PI,
+    Array,
+    Indices,
+    Mask,
+    columns,
+    diagonal,
+    gram,
+    matvec,
+    solve_lower,
+    sum_squares,
+    triangular_root,
+)
+from upf.transforms import Moments
+
+
+class Normal(NamedTuple):
+    """A batch of Gaussians: means `(d, B)` and lower Cholesky factors `(d, d, B)`."""
+
+    mean: Array
+    root: Array
+
+    def select(self, runs: Indices) -> "Normal":
+        return Normal(columns(self.mean, runs), columns(self.root, runs))
+
+    def mean_and_cov(self, angles: Angles) -> tuple[Array, Array]:
+        return wrapped(self.mean, angles), gram(self.root)
+
+    def quantiles(self, levels: Array, angles: Angles) -> Array:
+        mean, cov = self.mean_and_cov(angles)
+        scores = np.array([NormalDist().inv_cdf(level) for level in levels])
+        return mean + scores[:, None, None] * np.sqrt(diagonal(cov))
+
+    def mode(self, angles: Angles) -> Array:
+        return wrapped(self.mean, angles)
+
+    def kurtosis(self, angles: Angles) -> Array:
+        return np.full(self.mean.shape, 3.0)
+
+
+def factorise(root: Array, seen: Moments) -> tuple[Array, Array, Array]:
+    """Split the joint covariance of an output y and the state x into three factors.
+
+    With S the covariance of y, C its covariance with x and P that of x, the Cholesky factor is
+
+        [[S, Cᵀ],   =   L Lᵀ,    L = [[√S,    0           ],
+         [C, P ]]                     [K √S,  √(P - K S Kᵀ)]],
+
+    where K = C S⁻¹ is the Kalman gain. No covariance is subtracted, so none can turn negative.
+    """
+    outputs = len(seen.slope)
+    joint = triangular_root((seen.slope, seen.bend, seen.noise), (root,))
+    return joint[:outputs, :outputs], joint[outputs:, :outputs], joint[outputs:, outputs:]
+
+
+def update(
+    prior: Normal, forecast: Moments, innovation: Array, missing: Mask | None = None
+) -> tuple[Normal, Array]:
+    """Condition on an observation. Returns the posterior and the log density of the observation."""
+    if missing is not None:
+        # A sensor with no slope, no noise and no surprise tells nothing.
+        kept = ~(missing[:, :1] if (missing == missing[:, :1]).all() else missing)[:, None]
+        forecast = Moments(forecast.mean, *(spread * kept for spread in forecast[1:]))
+        innovation = np.where(missing, 0.0, innovation)
+    forecast_root, scaled_gain, posterior_root = factorise(prior.root, forecast)
+    surprise = solve_lower(forecast_root, innovation)
+    posterior = Normal(prior.mean + matvec(scaled_gain, surprise), posterior_root)
+
+    spreads = diagonal(forecast_root)
+    terms = np.log(spreads) + 0.5 * (surprise * surprise + LOG_2PI)
+    if not spreads.all():
+        # A reading that was certain costs nothing if it came true, and is impossible if not.
+        unexplained = np.abs(innovation - matvec(forecast_root, surprise))
+        broken = unexplained > 1e-9 * (np.abs(forecast.mean) + np.abs(innovation))
+        terms = np.where(spreads == 0, np.where(broken, np.inf, 0.0), terms)
+    return posterior, -terms.sum(axis=0)
+
+
+def squared_distance(normal: Normal, x: Array) -> Array:
+    """How many standard deviations each column of x lies from its mean, squared."""
+    return sum_squares(solve_lower(normal.root, x - normal.mean))
+
+
+def missing_in(y: Array) -> Mask | None:
+    missing = np.isnan(y)
+    return missing if missing.any() else None

@@ -1,0 +1,187 @@
+"""What a filter's `run` returns."""
+
+from collections.abc import Callable, Iterator
+from statistics import NormalDist
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from upf.calling import evaluate
+from upf.cloud import Cloud
+from upf.errors import ModelError, SettingError
+from upf.estimates import Belief, Estimates, central_levels, labelled
+from upf.likelihood import Likelihood
+from upf.linalg import Array, Indices
+from upf.series import Series
+from upf.settings import require_memory
+from upf.trouble import assess
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from upf.loop import Filter
+
+Replay = Callable[[dict[int, str]], Iterator[tuple[int, slice | Indices, Any]]]
+
+
+class Result(Estimates):
+    """The filtering posterior at each step, with forecasts and diagnostics.
+
+    Attributes:
+        log_likelihood: log p(y), summed over the steps.
+        log_evidence: Its terms, log p(y[k] | y[:k]), of shape `(steps,)`.
+        ess: The effective sample size before resampling, `(steps,)`; None without particles.
+        failures: With `on_failure="record"`, the message of each run that failed.
+        warning: What gives reason to doubt the result, or None.
+        doubtful: Whether each run contributed to that warning.
+    """
+
+    def __init__(self, filter: "Filter", series: Series, replay: Replay, history: bool) -> None:
+        super().__init__(filter.name, filter.model, series)
+        self.filter, self._replay = filter, replay
+        self.failures: dict[int, str] = {}
+        self._history: list[tuple[int, slice | Indices, Belief]] = []
+        states, sensors = len(self.states), series.values.shape[1]
+        shapes = [(states,), (states, states), (sensors,), (sensors, sensors)]
+        shapes = shapes[: 2 if isinstance(filter.model.observation, Likelihood) else 4]
+        evidence, ess, *tables = (
+            np.full((self.steps, *shape, self.runs), np.nan) for shape in [(), (), *shapes]
+        )
+        for row, alive, (belief, log_evidence, report) in replay(self.failures):
+            evidence[row, alive] = log_evidence
+            if filter.particles:
+                ess[row, alive] = belief.ess
+            for table, value in zip(tables, report, strict=True):
+                table[row][..., alive] = value
+            if history:
+                self._history.append((row, alive, belief))
+
+        self._evidence, self.log_evidence = evidence, self._runs_first(evidence)
+        self.log_likelihood = evidence.sum(axis=0) if series.batched else float(evidence.sum())
+        self.ess = self._runs_first(ess) if filter.particles else None
+        self.mean, self.cov, *self._ahead = (self._runs_first(table) for table in tables)
+        innovations, self.warning, self.doubtful = assess(filter, series, tables[2:], ess)
+        if innovations is not None:
+            self._ahead.append(self._runs_first(innovations))
+
+    @property
+    def forecast(self) -> Array:
+        """The mean of `y[k]`, made before `y[k]` is looked at: `(steps, m)`."""
+        return self._forecasts(0)
+
+    @property
+    def forecast_cov(self) -> Array:
+        """Its covariance, `(steps, m, m)`. Sensor noise with no variance counts by its scale."""
+        return self._forecasts(1)
+
+    @property
+    def forecast_std(self) -> Array:
+        """Its standard deviations, `(steps, m)`."""
+        return np.sqrt(self.forecast_cov.diagonal(axis1=-2, axis2=-1))
+
+    @property
+    def innovations(self) -> Array:
+        """Forecast errors in standard deviations, `(steps, m)`, and NaN where y is missing."""
+        return self._forecasts(2)
+
+    def _forecasts(self, which: int) -> Array:
+        if not self._ahead:
+            raise ModelError("There is no forecast, because the observation is only a Likelihood.")
+        return self._ahead[which]
+
+    def forecast_interval(self, level: float = 0.9) -> tuple[Array, Array]:
+        """The central interval of a Gaussian with the forecast's mean and variance."""
+        reach = NormalDist().inv_cdf(central_levels(level)[1]) * self.forecast_std
+        return self.forecast - reach, self.forecast + reach
+
+    def diagnostics(self, level: float = 0.9) -> "pd.DataFrame":
+        """Checks of each sensor's innovations, which need no truth.
+
+        A right model gives mean 0, standard deviation 1, no correlation between neighbouring
+        steps, and about `level` of the readings inside the forecast interval.
+        """
+        import pandas as pd
+
+        each = self.innovations.reshape(self.runs, self.steps, -1)
+        names, reach = self.series.names, NormalDist().inv_cdf(central_levels(level)[1])
+        pooled, before, after = (
+            pd.DataFrame(part.reshape(-1, len(names)), columns=names)
+            for part in (each, each[:, :-1], each[:, 1:])
+        )
+        return pd.DataFrame({
+            "observed": pooled.count(),
+            "mean": pooled.mean(),
+            "std": pooled.std(),
+            "lag_1_correlation": before.corrwith(after),
+            "inside_interval": (pooled.abs() <= reach).sum() / pooled.count(),
+            "largest": pooled.abs().max(),
+        })  # fmt: skip
+
+    def expect(self, fn: Callable[[Array], Any]) -> Array:
+        """The posterior mean of `fn(x)` at each step, `(steps, outputs)`, from weighted points.
+
+        `result.expect(lambda x: x[2] == 1)` is the probability that a discrete state is 1.
+        """
+
+        def average(cloud: Cloud) -> Array:
+            return np.vecdot(evaluate("function", fn, None, cloud.points), cloud.weights)
+
+        return self._collect(lambda belief: average(_as_cloud(belief)))
+
+    def clouds(self) -> tuple[Array, Array]:
+        """Every step's particles or grid points `(steps, d, N)`, and their weights `(steps, N)`."""
+        floats = self.runs * self.steps * self.filter.footprint(0)[1]
+        require_memory(floats, "Keeping every step's points")
+        both = self._collect(
+            lambda belief: np.vstack([_as_cloud(belief).points, belief.weights[None]]).swapaxes(
+                1, 2
+            )
+        )
+        return both[..., :-1, :], both[..., -1, :]
+
+    def plot_forecast(self, **options: Any) -> Any:
+        """Draw each sensor against its forecast. See `upf.plots.plot_forecasts`."""
+        from upf.plots import plot_forecasts
+
+        return plot_forecasts(self, **options)
+
+    def beliefs(self) -> Iterator[tuple[int, slice | Indices, Belief]]:
+        if self._history:
+            yield from self._history
+            return
+        for row, alive, (belief, log_evidence, report) in self._replay({}):
+            means = self.mean.reshape(self.runs, self.steps, -1)[alive, row]
+            same = (log_evidence == self._evidence[row, alive]).all() and (
+                means == report[0].T
+            ).all()
+            if not same:
+                raise ModelError(
+                    "This summary runs the filter again, and the model no longer gives the same "
+                    "answers: something that its functions read has changed. Call run again."
+                )
+            yield row, alive, belief
+
+    def _columns(self, level: float | None) -> list[tuple[str, Array]]:
+        columns = super()._columns(level)
+        if self._ahead:
+            parts = {"_forecast": self.forecast, "_forecast_std": self.forecast_std}
+            columns += labelled(self.series.names, parts)
+        return columns if self.ess is None else [*columns, ("ess", self.ess)]
+
+    def _headline(self) -> str:
+        finished = np.atleast_1d(self.log_likelihood)
+        finished = finished[~np.isnan(finished)]
+        parts = [super()._headline()]
+        if len(finished):
+            parts.append(f"{'mean ' * self.series.batched}log likelihood {finished.mean():,.2f}")
+        if self.ess is not None and len(finished):
+            parts.append(f"median ESS {np.nanmedian(self.ess):,.0f} of {self.filter.particles:,}")
+        if self.failures:
+            parts.append(f"{len(self.failures):,} failed")
+        return ", ".join(parts) + (f". Warning: {self.warning}" if self.warning else "")
+
+
+def _as_cloud(belief: Belief) -> Cloud:
+    if not isinstance(belief, Cloud):
+        raise SettingError("A Gaussian filter has no weighted points. Use PF, UPF or GridFilter.")
+    return belief

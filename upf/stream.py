@@ -1,0 +1,136 @@
+"""Filtering observations one at a time, as they arrive."""
+
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from upf.angles import Angles
+from upf.errors import DataError, Error, FilterWarning
+from upf.estimates import Belief, central_levels
+from upf.inputs import Step, input_columns
+from upf.linalg import Array
+from upf.model import located, require_finite
+from upf.series import read_series
+from upf.trouble import assess
+
+if TYPE_CHECKING:
+    from upf.loop import Filter
+
+
+class Forecast(NamedTuple):
+    """The mean `(m,)` and covariance `(m, m)` of the next observation."""
+
+    mean: Array
+    cov: Array
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The posterior after one observation; the fields are one row of a `Result`'s arrays."""
+
+    step: int
+    mean: Array
+    cov: Array
+    forecast: Array | None
+    innovations: Array | None
+    log_evidence: float
+    ess: float | None
+    _belief: Belief = field(repr=False)
+    _angles: Angles = field(repr=False)
+
+    def interval(self, level: float = 0.9) -> tuple[Array, Array]:
+        """The lower and upper ends of each state's central credible interval."""
+        lower, upper = self._belief.quantiles(central_levels(level), self._angles)[:, :, 0]
+        return lower, upper
+
+
+class Stream:
+    """Made by a filter's `stream` method. It keeps the latest belief and nothing older.
+
+    A call that raises leaves the stream as it was. The first sign of trouble gives a warning.
+
+    Attributes:
+        steps: How many observations have been taken.
+        log_likelihood: The log density of them all.
+    """
+
+    def __init__(self, filter: "Filter", rngs: tuple[Generator, Generator]) -> None:
+        self.filter, self.steps, self.log_likelihood = filter, 0, 0.0
+        self._rngs, self._warned = rngs, False
+        self._belief: Belief | None = None
+        self._sensors: int | None = None
+
+    def forecast(self, inputs: Any = None) -> Forecast:
+        """Forecast the next observation, given that step's inputs. The stream does not move."""
+        u = Step(self.steps + 1, input_columns(_one_row(inputs), 1), 0)
+        self._sensors = self._sensors or self.filter.model.check(u)
+        with self._undoing(always=True), np.errstate(all="ignore"):
+            prediction = self.filter.predict(self._belief, 1, u, self._rngs[0])
+            mean, cov = self.filter.forecast(prediction, u, self._rngs[1])
+            require_finite(mean, self.filter.model.observation)
+        return Forecast(mean[:, 0], cov[:, :, 0])
+
+    def update(self, y: Any, inputs: Any = None) -> Estimate:
+        """Take one observation.
+
+        Args:
+            y: A number, a vector, or a dict or Series keyed by the model's names. NaN is missing.
+            inputs: This step's inputs, as a dict or a DataFrame's row.
+        """
+        filter, model = self.filter, self.filter.model
+        if hasattr(y, "keys"):
+            if absent := [name for name in model.observations if name not in y]:
+                raise DataError(f"y lacks {absent}. Give NaN for a sensor with no reading.")
+            y = [y[name] for name in model.observations or y.keys()]
+        series = read_series(model, [y], _one_row(inputs), self.steps + 1, self._sensors)
+        if series.batched:
+            raise DataError(f"update takes one observation; got shape {np.shape(y)}.")
+        if self._belief is None:
+            filter.require_room(series, stored=False, history=False)
+        with self._undoing(always=False):
+            belief, log_evidence, (mean, cov, *ahead) = filter.step(
+                self._belief, series.values[0], series.step(0), self._rngs, True
+            )
+        ess = belief.ess if filter.particles else np.ones(1)  # type: ignore[union-attr]
+        innovations, warning, _ = assess(filter, series, [part[None] for part in ahead], ess[None])
+        if warning and not self._warned:
+            self._warned = True
+            warnings.warn(warning, FilterWarning, stacklevel=2)
+        self._belief, self._sensors = belief, series.values.shape[1]
+        self.steps += 1
+        self.log_likelihood += float(log_evidence[0])
+        return Estimate(
+            self.steps,
+            mean[:, 0].copy(),
+            cov[:, :, 0],
+            ahead[0][:, 0] if ahead else None,
+            None if innovations is None else innovations[0, :, 0],
+            float(log_evidence[0]),
+            float(ess[0]) if filter.particles else None,
+            belief,
+            model.transition.angles,
+        )
+
+    @contextmanager
+    def _undoing(self, always: bool) -> Iterator[None]:
+        """Put the random generators back afterwards: always, or only after an error."""
+        saved = [(rng, rng.bit_generator.state) for rng in self._rngs if self.filter.particles]
+        try:
+            yield
+            saved = saved if always else []
+        except Error as error:
+            raise located(error, self.steps + 1)  # noqa: B904
+        finally:
+            for rng, state in saved:
+                rng.bit_generator.state = state
+
+
+def _one_row(inputs: Any) -> Any:
+    if isinstance(inputs, Mapping) or getattr(inputs, "ndim", 0) == 1 and hasattr(inputs, "iloc"):
+        return {name: [value] for name, value in inputs.items()}
+    return inputs
