@@ -1,0 +1,117 @@
+"""Estimating each state from the whole series, later observations included."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.random import Generator
+
+from upf.angles import difference
+from upf.cloud import Cloud
+from upf.errors import LostTrackError, SettingError
+from upf.estimates import Belief, Estimates
+from upf.gaussian import Normal, factorise
+from upf.inputs import Step
+from upf.kalman import GaussianFilter
+from upf.linalg import Array, matmul, matvec, solve_lower, triangular_root
+from upf.model import Model
+from upf.results import Result
+from upf.settings import Seed, counted, generator, require_memory, whole_number
+
+_KERNEL_FLOATS = 100_000
+
+
+class Smoothed(Estimates):
+    """The smoothing posterior at each step.
+
+    Attributes:
+        paths: From backward sampling, whole trajectories `(paths, steps, d)`; otherwise None.
+    """
+
+    def __init__(self, result: Result, beliefs: list[Belief]) -> None:
+        super().__init__(result.name, result.filter.model, result.series)
+        self._beliefs = beliefs
+        self.mean = self._collect(lambda belief: belief.mean_and_cov(self.angles)[0])
+        self.cov = self._collect(
+            lambda belief: belief.mean_and_cov(self.angles)[1] + np.zeros(self.runs)
+        )
+        self.paths = None
+        if isinstance(beliefs[0], Cloud):
+            points = self._collect(
+                lambda cloud: difference(cloud.points, 0.0, self.angles).swapaxes(1, 2)
+            )
+            self.paths = np.moveaxis(points, -1, -3)
+
+    def beliefs(self) -> Iterator[tuple[int, slice, Belief]]:
+        return ((row, slice(None), belief) for row, belief in enumerate(self._beliefs))
+
+    def _headline(self) -> str:
+        return f"Smoothed {super()._headline()}"
+
+
+def smooth(result: Result, paths: int = 200, seed: Seed = None, progress: bool = True) -> Smoothed:
+    """Smooth a filter's result.
+
+    A Gaussian filter gets the Rauch-Tung-Striebel smoother, with the filter's own transform. A
+    particle or grid filter gets backward sampling, which needs the density of the transition and
+    costs `paths × particles` a step.
+
+    Args:
+        result: What `run` returned.
+        paths: How many trajectories to sample backwards.
+        seed: An integer or a `numpy.random.Generator`.
+        progress: Show a progress bar once the pass has taken a few seconds.
+    """
+    if not isinstance(result, Result) or result.failures:
+        raise SettingError("smooth takes the result of a filter's run, with no failed runs.")
+    filter, paths, rng = result.filter, whole_number("paths", paths), generator(seed, "smooth")
+    sampled = 0 if isinstance(filter, GaussianFilter) else 3 * paths * (filter.model.dimension + 1)
+    require_memory(result.runs * result.steps * (filter.footprint(0)[1] + sampled), "Smoothing")
+    beliefs = [belief for _, _, belief in result.beliefs()]
+    with np.errstate(all="ignore"):
+        if isinstance(last := beliefs[-1], Cloud):
+            chosen = np.array([rng.choice(len(w), paths, p=w) for w in last.weights])
+            beliefs[-1] = _evenly_weighted(np.take_along_axis(last.points, chosen[None], axis=2))
+        for done in counted(result.steps - 1, "Smoothing", progress):
+            row = result.steps - 2 - done
+            now, later, u = beliefs[row], beliefs[row + 1], result.series.step(row + 1)
+            if isinstance(now, Cloud) and isinstance(later, Cloud):
+                beliefs[row] = _sample_back(filter.model, now, later.points, u, rng)
+            else:
+                beliefs[row] = _rts_step(filter, now, later, u)  # type: ignore[arg-type]
+    return Smoothed(result, beliefs)
+
+
+def _rts_step(filter: GaussianFilter, now: Normal, later: Normal, u: Step) -> Normal:
+    """Condition on the next state as if it were observed, then average over what is known of it."""
+    transition = filter.model.transition
+    moved = transition.moments(filter.transform, *now, u)
+    predicted_root, scaled_gain, left_over = factorise(now.root, moved)
+    revision = solve_lower(predicted_root, difference(later.mean, moved.mean, transition.angles))
+    inherited = matmul(scaled_gain, solve_lower(predicted_root, later.root))
+    return Normal(now.mean + matvec(scaled_gain, revision), triangular_root((left_over, inherited)))
+
+
+def _sample_back(model: Model, now: Cloud, later: Array, u: Step, rng: Generator) -> Cloud:
+    """Extend each path by a particle, drawn by its weight times its chance of leading there."""
+    earlier = np.empty_like(later)
+    runs, paths = later.shape[1:]
+    chunk = math.ceil(_KERNEL_FLOATS / now.points.shape[2])
+    for run, piece in np.ndindex(runs, math.ceil(paths / chunk)):
+        part, points = slice(piece * chunk, (piece + 1) * chunk), now.points[:, run : run + 1]
+        log_kernel = model.transition.log_density(later[:, run, part, None], points, u)
+        try:
+            candidates, _ = Cloud.weighted(points, log_kernel + now.log_relative[run])
+        except LostTrackError:
+            raise LostTrackError(
+                f"At step {u.k}: the transition's logpdf calls a move impossible that its function "
+                "made. The two must describe the same transition."
+            ) from None
+        stairs = candidates.relative.cumsum(axis=1)
+        chosen = (stairs < rng.random((len(stairs), 1)) * stairs[:, -1:]).sum(axis=1)
+        earlier[:, run, part] = points[:, 0, chosen]
+    return _evenly_weighted(earlier)
+
+
+def _evenly_weighted(points: Array) -> Cloud:
+    return Cloud.weighted(points, np.zeros(points.shape[1:]))[0]
