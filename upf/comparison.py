@@ -9,6 +9,7 @@ import numpy as np
 from upf.errors import DataError, SettingError
 from upf.linalg import Array
 from upf.loop import Filter
+from upf.series import read_series
 from upf.settings import Seed, counted, fixed_seed, generator
 
 if TYPE_CHECKING:
@@ -64,6 +65,8 @@ def compare(
             "compare takes truth (runs, steps, d) and y (runs, steps, m), as from "
             f"simulate(steps, runs); got {truth.shape} and {y.shape}."
         )
+    # Checked whole, so that a message about the data names the run as the caller counts it.
+    read_series(listed[0].model, y, inputs)
     tasks = [
         delayed(_score)(
             name, each, truth[at : at + _BLOCK], y[at : at + _BLOCK], inputs, states, at, seed

@@ -138,9 +138,12 @@ class Additive(Equation):
             value = [value]
         if len(value) != outputs:
             raise ModelError(f"The {name} has {len(value)} rows, not one per output ({outputs}).")
-        rows = [[row] if states == 1 else list(np.atleast_1d(row) if np.isscalar(row) else row)
-                for row in value]  # fmt: skip
+        rows = [row if isinstance(row, tuple | list) else _entries(row, states) for row in value]
         return np.array([as_rows(name, row, count, states) for row in rows])
+
+
+def _entries(row: Any, states: int) -> list[Any]:
+    return [row] if states == 1 else list(np.atleast_1d(row))
 
 
 class Linear(Additive):

@@ -1,5 +1,6 @@
 """The known inputs of a model, and `u`, the view of one step that model functions get."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -25,9 +26,17 @@ class Step:
             given = ", ".join(self._columns) or "none; pass inputs="
             raise DataError(f"The model reads u.{name}, which is not among the inputs ({given}).")
         value = self._columns[name][self._row]
-        if self._columns[name].dtype.kind == "f" and not np.isfinite(value).all():
+        if _unknown(value):
             raise DataError(f"The input {name!r} is missing or infinite. Inputs must be known.")
         return value
+
+
+def _unknown(value: Any) -> bool:
+    if isinstance(value, float):
+        return not math.isfinite(value)
+    if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "fmM":
+        return not np.isfinite(value).all()
+    return value is None or type(value).__name__ in ("NAType", "NaTType")
 
 
 def input_columns(inputs: Any, steps: int) -> Columns:

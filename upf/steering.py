@@ -49,7 +49,8 @@ def fit_mixture(
     def merged(everyone: Array, refined: Array) -> Array:
         full = np.empty((*everyone.shape[:-1], components, len(log_evidence)))
         full[...] = everyone[..., None, :]
-        full[..., curved] = refined.reshape(*everyone.shape[:-1], components, len(curved))
+        split = (components, len(curved)) if refined.shape[-1] > 1 else (1, 1)
+        full[..., curved] = refined.reshape(*everyone.shape[:-1], *split)
         return full
 
     means, roots = merged(first.mean, fit.mean), merged(first.root, fit.root)
