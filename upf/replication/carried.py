@@ -1,0 +1,151 @@
+"""The particle filter as the authors wrote it: a whole Kalman filter rides on each particle."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from numpy.random import Generator
+
+from upf.angles import difference
+from upf.cloud import Cloud, forecast_from
+from upf.errors import SettingError
+from upf.gaussian import Normal, missing_in, update
+from upf.inputs import Step
+from upf.kalman import EKF, GaussianFilter
+from upf.linalg import (
+    LOG_2PI,
+    Array,
+    Indices,
+    diagonal,
+    matvec,
+    solve_lower,
+    sum_squares,
+    times,
+    triangular_root,
+)
+from upf.loop import Filter
+from upf.model import Model
+from upf.replication.augmented import AugmentedUKF, additive
+from upf.resampling import ancestors, scheme_named
+from upf.settings import whole_number
+from upf.transforms import Linearised, Transform, Unscented
+
+
+@dataclass
+class CarriedCloud(Cloud):
+    """Particles, each with the Cholesky factor of its covariance in `roots` `(d, d, runs, N)`."""
+
+    roots: Array = field(default_factory=lambda: np.empty(0))
+
+    def select(self, runs: Indices) -> "CarriedCloud":
+        return replace(super().select(runs), roots=self.roots[:, :, runs])
+
+
+class CarriedPF(Filter):
+    """A particle filter in which each particle carries a covariance from step to step.
+
+    One Kalman step from the particle and its covariance gives a Gaussian. The new particle is drawn
+    from it, keeps its covariance, and is weighted by likelihood × transition / proposal. Particles
+    are resampled at every step, covariances with them.
+
+    The authors' weight needs process noise of full rank. With less, as in
+    `upf.models.range_bearing()`, the Gaussian is conditioned on the states that the particle can
+    reach, which keeps the weights exact; the initial covariance must then have full rank.
+
+    Args:
+        model: A model whose two equations are `Linear` or `Additive`. Particles start as draws
+            from `model.initial`, and their weights come from its densities.
+        particles: How many, in each run.
+        transform: `upf.Unscented(...)` for the authors' UPF, with an `AugmentedUKF` on each
+            particle, or `upf.Linearised()` for their PF-EKF. By default `upf.Unscented()`.
+        guide: The model that the Kalman steps believe, if not `model`. Its initial covariance is
+            the one that each particle starts with.
+        resampling: As for `upf.PF`.
+    """
+
+    particles: int
+
+    def __init__(
+        self,
+        model: Model,
+        particles: int = 200,
+        transform: Transform | None = None,
+        guide: Model | None = None,
+        resampling: str = "systematic",
+    ) -> None:
+        super().__init__(model)
+        self.motion, self.sensor = additive(model, "transition"), additive(model, "observation")
+        self.particles, self.scheme = whole_number("particles", particles), scheme_named(resampling)
+        transform, guide = transform or Unscented(), guide or model
+        self.kalman: GaussianFilter
+        if isinstance(transform, Unscented):
+            self.name = "UPF"
+            self.kalman = AugmentedUKF(guide, transform.alpha, transform.beta, transform.kappa)
+        elif isinstance(transform, Linearised):
+            self.name, self.kalman = "PF-EKF", EKF(guide)
+        else:
+            raise SettingError(f"transform must be Unscented() or Linearised(); got {transform!r}.")
+        if guide.dimension != model.dimension:
+            raise SettingError(f"guide has {guide.dimension} states; model has {model.dimension}.")
+
+    def predict(self, belief: CarriedCloud | None, runs: int, u: Step, rng: Generator) -> Normal:
+        """The parents and their covariances, with all runs laid end to end."""
+        states, count = self.model.dimension, runs * self.particles
+        if belief is None:
+            root = self.kalman.start(1, u).root.repeat(count, axis=2)
+            return Normal(self.model.initial.sample(count, rng), root)
+        flat = Normal(belief.points.reshape(states, -1), belief.roots.reshape(states, states, -1))
+        return flat.select(ancestors(self.scheme, belief.relative, rng))
+
+    def forecast(self, prediction: Normal, u: Step, rng: Generator) -> tuple[Array, Array]:
+        noise = self.motion.noise_at(u).sample(prediction.mean.shape[1], rng)
+        points = self._by_run(self.motion.apply(prediction.mean, u, noise))
+        even = np.full((1, self.particles), 1 / self.particles)
+        return forecast_from(self.sensor, points, even, u, rng)
+
+    def update(
+        self, prediction: Normal, y: Array, u: Step, rng: Generator
+    ) -> tuple[CarriedCloud, Array]:
+        each_y = y.repeat(self.particles, axis=1)
+        prior, seen = self.kalman.predict(prediction, each_y.shape[1], u, rng)
+        innovation = difference(each_y, seen.mean, self.sensor.angles)
+        proposal, _ = update(prior, seen, innovation, missing_in(each_y))
+
+        points, log_ratio = self._draw(proposal, self.motion.image(prediction.mean, u), u, rng)
+        points = self._by_run(points)
+        log_weights = self.sensor.log_density(y[:, :, None], points, u) + self._by_run(log_ratio)
+        cloud, log_total = CarriedCloud.weighted(points, log_weights)
+        cloud.roots = self._by_run(proposal.root + np.zeros(each_y.shape[1]))
+        return cloud, log_total - np.log(self.particles)
+
+    def _draw(self, proposal: Normal, drift: Array, u: Step, rng: Generator) -> tuple[Array, Array]:
+        """New states, and the log of transition density over proposal density at each."""
+        noise = self.motion.noise_at(u)
+        rank = noise.root.shape[1]
+        standard = rng.standard_normal((rank, drift.shape[1]))
+        log_q = -0.5 * (sum_squares(standard) + rank * LOG_2PI)
+        if rank == len(drift):
+            points = proposal.mean + matvec(proposal.root, standard)
+            log_q -= np.log(diagonal(proposal.root)).sum(axis=0)
+            return points, noise.logpdf(difference(points, drift, self.motion.angles)) - log_q
+
+        # On the plane centre + noise.root @ z, the proposal is a least-squares problem in z.
+        if not diagonal(proposal.root).all():
+            raise SettingError(
+                "With process noise of less than full rank, the carried covariance must have full "
+                "rank. Pass a guide whose initial distribution varies in every direction."
+            )
+        centre = drift + noise.mean[:, None]
+        design = solve_lower(proposal.root, noise.root[:, :, None])
+        target = solve_lower(proposal.root, proposal.mean - centre)
+        factor = triangular_root((design.transpose(1, 0, 2),), (target[None],))
+        sharpness, pull = factor[:rank, :rank], factor[rank, :rank]
+        z = solve_lower(sharpness.transpose(1, 0, 2)[::-1, ::-1], (pull + standard)[::-1])[::-1]
+        log_q += np.log(diagonal(sharpness)).sum(axis=0)
+        return centre + times(noise.root, z), noise.standard_logpdf(z) - log_q
+
+    def _by_run(self, values: Array) -> Array:
+        return values.reshape(*values.shape[:-1], -1, self.particles)
+
+    def footprint(self, sensors: int) -> tuple[float, float]:
+        working, kept = self.kalman.footprint(sensors)
+        return self.particles * working, self.particles * (kept + 3)
