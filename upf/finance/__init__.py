@@ -1,0 +1,20 @@
+"""Option pricing, the option state-space model, and markets to run it on."""
+
+from upf.finance.errors import DataUnavailableError
+from upf.finance.ftse import STRIKES, load_ftse
+from upf.finance.market import Market
+from upf.finance.options import option_model
+from upf.finance.pricing import black_scholes, implied_volatility, sensitivities
+from upf.finance.simulated import simulate_market
+
+__all__ = [
+    "STRIKES",
+    "DataUnavailableError",
+    "Market",
+    "black_scholes",
+    "implied_volatility",
+    "load_ftse",
+    "option_model",
+    "sensitivities",
+    "simulate_market",
+]

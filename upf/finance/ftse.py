@@ -1,0 +1,106 @@
+"""The FTSE-100 options of 1994. The files are not ours to distribute: see data/README.md."""
+
+import hashlib
+import logging
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pooch
+
+from upf.errors import DataError, SettingError
+from upf.finance.errors import DataUnavailableError
+from upf.finance.market import Market
+from upf.linalg import Array
+
+STRIKES = (2925, 3025, 3125, 3225, 3325)
+DAYS = 222
+ADDRESS = (
+    "https://raw.githubusercontent.com/StockholmStar/COMP6212/"
+    "7870d326ed29ecbd0fca7648ec7376f1531091af/data/"
+)
+SHA256 = {
+    "c2925.prn": "469acb6a04cb3e1e40b48c8cdf760cadd6ec03559df4891084b319ded098bb8a",
+    "c3025.prn": "a61282f7d97232d44f0a91f03b1f5939da39a383a10cba72c8c9ae2bd7d65b98",
+    "c3125.prn": "b0c9bf431da6fe4ef54b28641a4374e8001bc4c5b62b671799c8f9289e50cb1e",
+    "c3225.prn": "6ae0c5cfeb4f1e6a6c0461be06a0d0c32c376aadf103e5b1cf8d02df090d117c",
+    "c3325.prn": "2217a4e05ae06f55aed05863c0da06e1c5d2787dd4f727a4da7a5f451e76318c",
+    "p2925.prn": "6990d2f89c15ed3daa562f97332bdf31d058cce0682f2a3b65dccba08c68a90d",
+    "p3025.prn": "26cc4509628717dfa80a92dbc781502552ca51afd02ed1101e92d8a3d9fc16a6",
+    "p3125.prn": "67dfb7e6ff3fc9d4ebded40e5f12caf23b354a4a1dbb40d9990d51fcdf38201b",
+    "p3225.prn": "1a1bee1d740023b3a1ce508de3064541e220ed3c7d838309c7845cd7d4849363",
+    "p3325.prn": "bd69692c7e2b240b35647c84a3f5023fa99eb1155f56721a8e8833493a83b4f4",
+}
+_TIMEOUT_SECONDS = 4
+
+
+def load_ftse(strike: int = 2925) -> Market:
+    """The 222 trading days of one strike, with the files' values: zeros and likely typos too.
+
+    The ten files are read from the folder `UPF_DATA_DIR` if that is set. Otherwise they are
+    downloaded once to the user's cache, from `UPF_DATA_URL` if that is set. All ten are checked
+    at every call, so if one strike loads, all do.
+
+    Raises:
+        DataUnavailableError: The files are absent and cannot be downloaded.
+        DataError: A file or a download is corrupt.
+    """
+    if strike not in STRIKES:
+        raise SettingError(f"The FTSE strikes are {STRIKES}; got {strike!r}.")
+    folder = _checked_folder()
+    calls, puts = (np.loadtxt(folder / f"{kind}{int(strike)}.prn") for kind in "cp")
+    dates = pd.to_datetime(calls[:, 0], unit="D", origin="1899-12-30").rename("date")
+    columns = {"underlying": calls[:, 2], "call": calls[:, 1], "put": puts[:, 1]}
+    return Market("ftse", strike, pd.DataFrame({**columns, "maturity": maturities()}, dates))
+
+
+def maturities() -> Array:
+    """The years left on days t = 1 to 222 as the published experiment counts: (224 - t) / 260."""
+    return (224 - np.arange(1, DAYS + 1)) / 260
+
+
+def _checked_folder() -> Path:
+    given = os.environ.get("UPF_DATA_DIR")
+    folder = Path(given).expanduser() if given else Path(pooch.os_cache("upf-book")) / "ftse-1994"
+    absent = [name for name in SHA256 if not (folder / name).is_file()]
+    # Corruption is looked for first, so that an absent file cannot hide it.
+    for name, digest in SHA256.items():
+        if (
+            name not in absent
+            and hashlib.sha256((folder / name).read_bytes()).hexdigest() != digest
+        ):
+            remedy = "Replace it with the original" if given else "Delete it to download it again"
+            raise DataError(f"{folder / name} is corrupt: its SHA-256 sum is wrong. {remedy}.")
+    if absent and given:
+        raise DataUnavailableError(
+            f"UPF_DATA_DIR is {folder.absolute()}, which lacks {len(absent)} of the ten FTSE "
+            f"files, such as {absent[0]}. Put them there, or unset it to download them."
+        )
+    for name in absent:
+        _download(name, folder)
+    return folder
+
+
+def _download(name: str, folder: Path) -> None:
+    url = f"{(os.environ.get('UPF_DATA_URL') or ADDRESS).rstrip('/')}/{name}"
+    downloader = pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS)
+    # Pooch reports each download on stderr, which would fail a chapter.
+    logger = pooch.get_logger()
+    level = logger.level
+    logger.setLevel(logging.WARNING)
+    try:
+        pooch.retrieve(url, SHA256[name], name, folder, downloader=downloader)
+    except OSError as error:
+        status = getattr(getattr(error, "response", None), "status_code", None)
+        cause = f"HTTP {status}" if status else type(error).__name__
+        raise DataUnavailableError(
+            f"The FTSE data could not be downloaded from {url} to {folder} ({cause}). Set "
+            "UPF_DATA_DIR to a folder that holds the files, or UPF_DATA_URL to a mirror."
+        ) from error
+    except ValueError as error:
+        raise DataError(
+            f"The download of {url} is corrupt: its SHA-256 sum is wrong. It was not kept."
+        ) from error
+    finally:
+        logger.setLevel(level)
