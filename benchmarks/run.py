@@ -1,0 +1,75 @@
+"""The benchmark behind `make bench`. It needs Linux or macOS, and installs the peers itself."""
+
+import argparse
+import os
+import platform
+import subprocess
+import warnings
+from pathlib import Path
+
+RECORDS = Path(__file__).parent.parent / "data" / "results"
+
+
+def machine():
+    import pandas as pd
+    from race import PEERS, python_of
+
+    cpuinfo, processor = Path("/proc/cpuinfo"), platform.processor()
+    if cpuinfo.exists() and "model name" in cpuinfo.read_text():
+        processor = cpuinfo.read_text().split("model name")[1].splitlines()[0].strip("\t :")
+    rows = [("processor", processor), ("system", f"{platform.system()} {platform.machine()}")]
+    rows.append(("Python", platform.python_version()))
+    for side in ["upf", *PEERS]:
+        wanted = ("upf-book", side, "numpy", "jax", "numba")
+        script = (
+            "from importlib.metadata import distributions as d; "
+            f"print(*sorted({{f'{{p.name}} {{p.version}}' for p in d() if p.name in {wanted}}}), sep=', ')"
+        )
+        rows.append(
+            (side, subprocess.check_output([python_of(side), "-c", script], text=True).strip())
+        )
+    return pd.DataFrame(rows, columns=["item", "value"])
+
+
+def main():
+    parts = ["peers", "accuracy", "wide", "memory", "machine"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--part", action="append", choices=parts, help="default: all")
+    parser.add_argument("--only", default="", help="just the rows whose name holds this text")
+    parser.add_argument("--rounds", type=int, default=7, help="warm calls per side")
+    parser.add_argument("--all-cores", action="store_true", help="do not pin to one core")
+    parser.add_argument("--record", action="store_true", help="save to data/results/")
+    options = parser.parse_args()
+    if options.record and (options.only or options.all_cores):
+        parser.error("the record holds every row, on one core")
+    if options.rounds < 4:
+        parser.error("comparing the answers takes at least 4 rounds")
+    if not options.all_cores and hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
+
+    # Imported once pinned, so that NumPy starts no more threads than there are cores.
+    from race import accuracy, race
+    from wide import whole_processes, wide
+
+    import upf
+
+    warnings.simplefilter("ignore", upf.FilterWarning)
+    jobs = [
+        lambda: race(options.rounds, options.only),
+        accuracy,
+        lambda: wide(options.only),
+        whole_processes,
+        machine,
+    ]
+    for part, job in zip(parts, jobs, strict=True):
+        if part in (options.part or parts):
+            table = job()
+            print(
+                table.to_string(index=False, float_format="{:.4g}".format), end="\n\n", flush=True
+            )
+            if options.record:
+                table.to_csv(RECORDS / f"benchmark_{part}.csv", index=False, float_format="%.4g")
+
+
+if __name__ == "__main__":
+    main()

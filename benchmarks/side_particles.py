@@ -1,0 +1,55 @@
+"""particles, with a hand-written Feynman-Kac class: faster than its usual model classes."""
+
+import numpy as np
+import particles
+from peer_models import STEPS, start
+
+
+class Draws:
+    def __init__(self, seed, count):
+        self.rng, self.count = np.random.Generator(np.random.SFC64(seed)), count
+
+    def normal(self, *shape):
+        return self.rng.standard_normal((self.count, *shape))
+
+    def uniform(self):
+        return self.rng.random(self.count)
+
+    def gamma(self, shape):
+        return self.rng.standard_gamma(shape, self.count)
+
+
+class Stepper(particles.FeynmanKac):
+    def __init__(self, job, y, draws):
+        super().__init__(len(y))
+        self.model, self.step, self.y, self.draws = job.model, STEPS[job[:2]], y, draws
+
+    def M0(self, N):
+        return self.M(0, start(self.model, self.draws))
+
+    def M(self, t, xp):
+        x, self.log_factor = self.step(np, self.draws, xp, self.y[t], t + 1)
+        return x
+
+    def logG(self, t, xp, x):
+        return self.log_factor
+
+
+def prepare(job, y):
+    synthetic = job.model == "synthetic"
+
+    def one(series, draws):
+        stepper = Stepper(job, series, draws)
+        smc = particles.SMC(
+            stepper, job.particles, ESSrmin=1.1 if synthetic else 0.5, collect="off"
+        )
+        if synthetic:
+            return [[smc.W @ smc.X] for _ in smc]
+        smc.run()
+        return smc.logLt
+
+    def call(seed):
+        draws = Draws(seed, job.particles)
+        return np.array([one(series, draws) for series in y])
+
+    return call
