@@ -15,15 +15,26 @@ _ADVICE = (
     "output, as an array or a tuple. Use NumPy functions, np.where in place of `if`, and axis=0 "
     "in sums and norms."
 )
+_HINTS = {
+    "positional argument": "The forms are fn(x, u) if Additive, fn(x, u, noise) if NonAdditive, "
+    "and logpdf(y, x, u). A noise or a matrix is a function of u alone; for noise that depends on "
+    "the state, use NonAdditive.",
+    "broadcast": "x has one column per point, so a constant vector must be a column: v[:, None].",
+    "m8[": "Turn time differences into numbers first, with .dt.total_seconds().",
+    "'Step'": "u is not an array: read an input as u.name, and the step as u.k. A noise or a "
+    "matrix is a function of u alone; for noise that depends on the state, use NonAdditive.",
+}
 
 
-def guarded(name: str, fn: Callable[..., Any], *arguments: Any) -> Any:
+def guarded(name: str, fn: Callable[..., Any], *arguments: Any, usage: str = _ADVICE) -> Any:
     try:
         return fn(*arguments)
     except Error:
         raise
     except Exception as error:
-        raise ModelError(f"The {name} raised {type(error).__name__}: {error}. {_ADVICE}") from error
+        said = f"{type(error).__name__}: {error}"
+        advice = next((hint for sign, hint in _HINTS.items() if sign in said), usage)
+        raise ModelError(f"The {name} raised {said.rstrip('. ')}. {advice}") from error
 
 
 def as_rows(name: str, value: Any, count: int, rows: int | None) -> Array:

@@ -144,8 +144,8 @@ def _refuse(largest: Array) -> None:
     if (undefined := ~(largest < np.inf)).any():
         raise ModelError(
             "The observation's function or log density returned NaN or infinity. Look for a log, "
-            "root or division outside its domain. If only some sensors are missing here, a logpdf "
-            "of your own gets NaN for them and must leave them out, as np.nansum does.",
+            "root, rate or division outside its domain; for a state that cannot be, a logpdf "
+            "should return -np.inf. It must also leave out a missing sensor, which reads NaN.",
             np.flatnonzero(undefined),
         )
     raise LostTrackError(

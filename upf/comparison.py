@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from upf.errors import DataError, SettingError
+from upf.errors import SettingError
+from upf.estimates import aligned
 from upf.linalg import Array
 from upf.loop import Filter
 from upf.series import read_series
@@ -35,8 +36,9 @@ def compare(
 
     Args:
         filters: A dict of filters by name, or a list of filters of different kinds.
-        truth: What the means should be, `(runs, steps, d)`: the true states, or an exact filter's.
-        y: The observations, `(runs, steps, m)`.
+        truth: What the means should be: the true states, or an exact filter's means. With None,
+            as for real data, the filters are compared by their log likelihood alone.
+        y: As for `run`. Standard errors need several runs, `(runs, steps, m)`.
         inputs: As for `run`.
         seed: An integer or a `numpy.random.Generator`.
         states: The states that count in the error; by default all.
@@ -59,27 +61,29 @@ def compare(
     names = list(filters) if isinstance(filters, Mapping) else [each.name for each in listed]
     if len(set(names)) < len(names):
         raise SettingError(f"Two filters share a name in {names}. Pass a dict to name them.")
-    truth, y, seed = np.asarray(truth), np.asarray(y), fixed_seed(seed)
-    if y.ndim < 3 or truth.shape[:2] != y.shape[:2]:
-        raise DataError(
-            "compare takes truth (runs, steps, d) and y (runs, steps, m), as from "
-            f"simulate(steps, runs); got {truth.shape} and {y.shape}."
-        )
-    # Checked whole, so that a message about the data names the run as the caller counts it.
-    read_series(listed[0].model, y, inputs)
+    # Read whole, so that a message about the data names the run as the caller counts it.
+    model, seed = listed[0].model, fixed_seed(seed)
+    series = read_series(model, y, inputs)
+    steps, sensors, count = series.values.shape
+    frame = getattr(model.observation, "shape", (sensors,))
+    y = np.moveaxis(series.values, -1, 0).reshape(count, steps, *frame)
+    if truth is not None:
+        shape = (count, steps, model.dimension)
+        truth = aligned(truth, model.states, shape if series.batched else shape[1:]).reshape(shape)
+    blocks = [slice(first, first + _BLOCK) for first in range(0, count, _BLOCK)]
+    scored = [(y[block], None if truth is None else truth[block], block.start) for block in blocks]
     tasks = [
-        delayed(_score)(
-            name, each, truth[at : at + _BLOCK], y[at : at + _BLOCK], inputs, states, at, seed
-        )
+        delayed(_score)(name, each, *block, inputs, states, seed)
         for name, each in zip(names, listed, strict=True)
-        for at in range(0, len(y), _BLOCK)
+        for block in scored
     ]
     # Tasks are counted as they are handed out, since not every backend reports them as they end.
     handed_out = (tasks[task] for task in counted(len(tasks), "Comparing", progress))
     runs = pd.concat(Parallel(n_jobs=n_jobs)(handed_out), ignore_index=True)
+    unscored = ["rmse", "rmse_se"] if truth is None else []
     if per_run:
-        return runs
-    return runs.groupby("filter", sort=False, as_index=False).agg(
+        return runs.drop(columns=unscored[:1])
+    summary = runs.groupby("filter", sort=False, as_index=False).agg(
         rmse=("rmse", "mean"),
         rmse_se=("rmse", "sem"),
         log_likelihood=("log_likelihood", "mean"),
@@ -91,16 +95,17 @@ def compare(
         failed=("failed", "sum"),
         first_failure=("failure", lambda messages: next(filter(None, messages), "")),
     )
+    return summary.drop(columns=unscored)
 
 
 def _score(
     name: str,
     each: Filter,
-    truth: Array,
     y: Array,
+    truth: Array | None,
+    first_run: int,
     inputs: Any,
     states: Sequence[str] | None,
-    first_run: int,
     seed: int,
 ) -> "pd.DataFrame":
     import pandas as pd
@@ -116,7 +121,7 @@ def _score(
     return pd.DataFrame({
         "filter": name,
         "run": first_run + np.arange(len(y)),
-        "rmse": result.rmse(truth, states),
+        "rmse": np.nan if truth is None else result.rmse(truth, states),
         "log_likelihood": result.log_likelihood,
         "ess": np.nan if result.ess is None else result.ess.mean(axis=1),
         "seconds": seconds,

@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from functools import cached_property
+from typing import Never
 
 import numpy as np
 from numpy.random import Generator
@@ -108,8 +109,14 @@ class Gaussian(Distribution):
     """
 
     def __init__(
-        self, mean: ArrayLike = 0, *, cov: ArrayLike | None = None, std: ArrayLike | None = None
+        self,
+        mean: ArrayLike = 0,
+        *unnamed: Never,
+        cov: ArrayLike | None = None,
+        std: ArrayLike | None = None,
     ) -> None:
+        if unnamed:
+            raise SettingError("Name the spread: Gaussian(mean, std=...) or (mean, cov=...).")
         self.mean, self.root = mean_and_root(mean, *one_of("Gaussian", cov=cov, std=std))
 
     def draw_standard(self, count: int, rng: Generator) -> Array:

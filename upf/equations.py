@@ -20,6 +20,8 @@ from upf.transforms import Linearised, Moments, PointMap, Transform, no_spread
 Noise = Distribution | Callable[[Step], Distribution]
 Function = Callable[..., Any]
 
+_OF_U = "It is called once a step, with u alone."
+
 
 class Equation(ABC):
     """An output as a function of the state x, the inputs u and a noise."""
@@ -31,10 +33,12 @@ class Equation(ABC):
     _latest: tuple[Step, Distribution] | None = None
 
     def __init__(self, fn: Function, noise: Noise) -> None:
-        if not callable(fn) or not (isinstance(noise, Distribution) or callable(noise)):
+        if not callable(fn):
+            raise ModelError(f"{type(self).__name__} takes a function first; got {fn!r}.")
+        if not (isinstance(noise, Distribution) or callable(noise)):
             raise ModelError(
-                f"{type(self).__name__} takes a function and then a noise, which is a distribution "
-                f"such as Gaussian(std=1) or a function of u; got {fn!r} and {noise!r}."
+                "The noise must be a distribution, such as Gaussian(std=1), or a function of u "
+                f"that returns one; got {noise!r}."
             )
         self.fn, self.noise = fn, noise
 
@@ -49,7 +53,7 @@ class Equation(ABC):
             return self.noise
         latest = self._latest
         if latest is None or latest[0] is not u:
-            noise = guarded(f"{self.role}'s noise function", self.noise, u)
+            noise = guarded(f"{self.role}'s noise function", self.noise, u, usage=_OF_U)
             if not isinstance(noise, Distribution):
                 raise ModelError(f"The {self.role}'s noise function must return a distribution.")
             latest = self._latest = (u, noise)
@@ -160,7 +164,7 @@ class Linear(Additive):
 
     def matrix_at(self, u: Step) -> Array:
         if callable(self.matrix):
-            return _as_matrix(guarded("matrix function", self.matrix, u))
+            return _as_matrix(guarded("matrix function", self.matrix, u, usage=_OF_U))
         return self.matrix
 
     def _multiply(self, x: Array, u: Step) -> Array:
@@ -202,7 +206,8 @@ class NonAdditive(Equation):
             raise ModelError(
                 f"This method needs the density of the {self.role}, which cannot be worked out "
                 "from a non-additive function. Pass logpdf= to NonAdditive: logpdf(y, x, u) "
-                "returns the log density of the output y for each column of x."
+                "returns the log density of the output y for each column of x. If there is no "
+                "such density, EKF and UKF need none, to filter or to smooth."
             )
         return given_log_density(f"{self.role}'s logpdf", self.logpdf, y, x, u)
 

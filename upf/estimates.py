@@ -88,7 +88,9 @@ class Estimates(ABC):
 
     def errors(self, truth: Any) -> Array:
         """The mean minus the true state, with angles taken the short way round."""
-        return difference(self.mean.T, self._aligned(truth).T, self.angles).T
+        return difference(
+            self.mean.T, aligned(truth, self.states, self.mean.shape).T, self.angles
+        ).T
 
     def rmse(self, truth: Any, states: Sequence[str] | None = None) -> float | Array:
         """Each run's root mean squared distance from the truth, in all states or the named ones."""
@@ -98,7 +100,7 @@ class Estimates(ABC):
     def coverage(self, truth: Any, level: float = 0.9) -> Array:
         """For each state, the share of all steps at which the interval holds the truth."""
         lower, upper = self.interval(level)
-        x = self._aligned(truth)
+        x = aligned(truth, self.states, self.mean.shape)
         if self.angles:
             middle, turns = (lower + upper) / 2, list(self.angles)
             x = x.copy()
@@ -120,7 +122,9 @@ class Estimates(ABC):
         """Draw each state with its band, and return the axes. See `upf.plots.plot_states`."""
         from upf.plots import plot_states
 
-        return plot_states(self, None if truth is None else self._aligned(truth), **options)
+        return plot_states(
+            self, None if truth is None else aligned(truth, self.states, self.mean.shape), **options
+        )
 
     def rows_of(self, states: Sequence[str] | None) -> list[int]:
         names = self.states if states is None else [states] if isinstance(states, str) else states
@@ -149,16 +153,6 @@ class Estimates(ABC):
     def _runs_first(self, stacked: Array) -> Array:
         return np.moveaxis(stacked, -1, 0) if self.series.batched else stacked[..., 0]
 
-    def _aligned(self, truth: Any) -> Array:
-        if set(self.states) <= set(getattr(truth, "columns", ())):
-            truth = truth[self.states]
-        x = np.asarray(truth, dtype=float)
-        if len(self.states) == 1 and x.shape == self.mean.shape[:-1]:
-            x = x[..., None]
-        if x.shape != self.mean.shape or not np.isfinite(x).all():
-            raise DataError(f"The truth must be finite, of shape {self.mean.shape}; got {x.shape}.")
-        return x
-
     def _headline(self) -> str:
         runs = f"{self.runs:,} runs of " if self.series.batched else ""
         return f"{self.name} over {runs}{self.steps:,} steps"
@@ -171,6 +165,18 @@ class Estimates(ABC):
 
         table = self.to_frame().to_html(max_rows=6, float_format="{:.4g}".format)
         return f"<p>{escape(self._headline())}</p>{table}"
+
+
+def aligned(truth: Any, states: list[str], shape: tuple[int, ...]) -> Array:
+    """The true states as an array of the means' shape, matched by name if they are a DataFrame."""
+    if set(states) <= set(getattr(truth, "columns", ())):
+        truth = truth[states]
+    x = np.asarray(truth, dtype=float)
+    if len(states) == 1 and x.shape == shape[:-1]:
+        x = x[..., None]
+    if x.shape != shape or not np.isfinite(x).all():
+        raise DataError(f"The truth must be finite, of shape {shape}; got {x.shape}.")
+    return x
 
 
 def labelled(names: list[str], parts: dict[str, Array]) -> list[tuple[str, Array]]:

@@ -51,6 +51,7 @@ def fit(
     *,
     bounds: Bounds | None = None,
     seed: Seed = None,
+    progress: bool = True,
 ) -> Fit:
     """Maximise the likelihood with SciPy.
 
@@ -64,6 +65,7 @@ def fit(
         inputs: As for `run`.
         bounds: `(low, high)` for any parameter, with None for no limit: `{"q": (0, None)}`.
         seed: An integer or a `numpy.random.Generator`.
+        progress: Count the filter's runs once the search has taken a few seconds.
     """
     from scipy.optimize import minimize
 
@@ -71,7 +73,10 @@ def fit(
     first = built(build, space.values(space.start)[0])
     first.log_likelihood(y, inputs, seed, progress=False)
 
+    tally = counted(None, "Fitting", progress)
+
     def cost(free: Array) -> float:
+        next(tally)
         return -total_log_likelihood(built(build, space.values(free)[0]), y, inputs, seed)
 
     # The simplex needs no gradient and is not thrown by a poor start; BFGS then polishes.
@@ -93,12 +98,13 @@ def fit(
 
 
 def _inverse_curvature(cost: Callable[[Array], float], at: Array) -> Array | None:
-    width, size = 2e-3, len(at)
-    steps, curvature = width * np.eye(size), np.zeros((size, size))
-    for i, j in zip(*np.tril_indices(size), strict=True):
+    widths = 1e-3 * np.maximum(np.abs(at), 1)
+    steps, bends = np.diag(widths), np.zeros((len(at), len(at)))
+    for i, j in zip(*np.tril_indices(len(at)), strict=True):
         corners = [a * b * cost(at + a * steps[i] + b * steps[j]) for a in (1, -1) for b in (1, -1)]
-        curvature[i, j] = curvature[j, i] = sum(corners) / (4 * width**2)
-    return np.linalg.inv(curvature) if np.linalg.eigvalsh(curvature)[0] > 1e-3 else None
+        bends[i, j] = bends[j, i] = sum(corners) / 4
+    resolved = np.linalg.eigvalsh(bends)[0] > 1e-12 * (1 + abs(cost(at)))
+    return np.linalg.inv(bends) * np.outer(widths, widths) if resolved else None
 
 
 @dataclass(frozen=True)
@@ -139,7 +145,8 @@ def pmmh(
 
     Args:
         build: As for `fit`, and so are `start`, `y`, `inputs`, `bounds` and `seed`.
-        log_prior: Takes the parameters by name and returns their log prior density.
+        log_prior: Takes the parameters by name and returns their log prior density, on their own
+            scale: the change of variables that `bounds` brings is allowed for.
         samples: How many draws to keep.
         warmup: How many to spend on tuning first.
         progress: Show a progress bar once the chain has taken a few seconds.

@@ -8,7 +8,7 @@ from upf.equations import Linear
 from upf.errors import LostTrackError, ModelError
 from upf.gaussian import Normal, missing_in, update
 from upf.inputs import Step
-from upf.linalg import Array, triangular_root
+from upf.linalg import Array, diagonal, sum_squares, triangular_root
 from upf.loop import Filter
 from upf.model import Model, require_finite
 from upf.transforms import Linearised, Moments, Transform, Unscented
@@ -55,11 +55,23 @@ class GaussianFilter(Filter):
                 "reading contradicts what is already known exactly: allow some noise.",
                 np.flatnonzero(~np.isfinite(log_evidence)),
             )
+        if not diagonal(posterior.root).all():
+            _require_resolvable(seen)
         return posterior, log_evidence
 
     def footprint(self, sensors: int) -> tuple[float, float]:
         states = self.model.dimension
         return 16 * (states + sensors) ** 2, states * (states + 1)
+
+
+def _require_resolvable(seen: Moments) -> None:
+    """A variance of zero is right after an exact sensor, and rounding after any other."""
+    signal, noise = (sum_squares(part.swapaxes(0, 1)) for part in (seen.slope, seen.noise))
+    if ((noise > 0) & (noise < 1e-26 * signal)).any():
+        raise ModelError(
+            "The prior is too vague for double precision: its variance is over 1e26 times the "
+            "sensor's. A ratio of 1e12 is vague enough for any purpose."
+        )
 
 
 class KF(GaussianFilter):

@@ -73,7 +73,7 @@ class Filter(ABC):
 
         Args:
             y: `(steps,)`, `(steps, m)`, `(runs, steps, m)`, a Series or a DataFrame.
-                NaN means missing.
+                NaN means missing, so rows of NaN at the end give forecasts several steps ahead.
             inputs: A DataFrame or dict of columns, one row per step, shared by all runs.
             seed: An integer or a `numpy.random.Generator`.
             history: Keep every step's particles. Without it, intervals and the like cost one

@@ -56,6 +56,8 @@ def _bounded(z: float, low: float, high: float, scale: float) -> tuple[float, fl
 def built(build: Callable[..., Filter], values: dict[str, float]) -> Filter:
     try:
         filter = build(**values)
+    except TypeError as error:
+        raise SettingError(f"build must take {list(values)} by name: {error}.") from error
     except ValueError as error:
         raise SettingError(f"With {values}: {error} Keep parameters legal with bounds=.") from error
     if not isinstance(filter, Filter):

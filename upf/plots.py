@@ -5,6 +5,7 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
+from matplotlib.dates import ConciseDateFormatter
 
 from upf.angles import Angles, wrap
 from upf.errors import SettingError
@@ -62,13 +63,14 @@ def _draw(
     if run not in range(result.runs):
         raise SettingError(f"run must be from 0 to {result.runs - 1}; got {run!r}.")
     if axes is None:
-        size = (7, 1 + 1.7 * len(rows))
+        size = (6.4, 1 + 1.7 * len(rows))
         _, axes = plt.subplots(len(rows), sharex=True, figsize=size, layout="constrained")
     axes = np.ravel(axes)
     if len(axes) != len(rows):
         raise SettingError(f"There are {len(rows)} panels to draw, and {len(axes)} axes.")
     time = result.index.to_timestamp() if hasattr(result.index, "to_timestamp") else result.index
-    colour = COLOURS[result.name]
+    colour = COLOURS.get(result.name, COLOURS["posterior"])
+    kind = "forecast" if reference_style["label"] == "observed" else "mean"
     for ax, row in zip(axes, rows, strict=True):
         mean, lower, upper, *references = (
             curve.reshape(result.runs, result.steps, -1)[run, :, row]
@@ -83,10 +85,13 @@ def _draw(
         ax.fill_between(
             time, lower, upper, color=colour, alpha=0.25, lw=0, label=f"{level:.0%} interval"
         )
-        ax.plot(time, mean, color=colour, label=result.name)
+        ax.plot(time, mean, color=colour, label=f"{result.name} {kind}")
         for reference in references:
             ax.plot(time, reference, **reference_style)
         ax.set_ylabel(str(names[row]), parse_math=False)
     axes[-1].set_xlabel(str(getattr(time, "name", "step") or ""), parse_math=False)
+    if time.dtype.kind == "M":
+        locator = axes[-1].xaxis.get_major_locator()
+        axes[-1].xaxis.set_major_formatter(ConciseDateFormatter(locator, getattr(time, "tz", None)))
     axes[0].legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False)
     return axes

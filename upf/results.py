@@ -71,7 +71,7 @@ class Result(Estimates):
 
     @property
     def forecast_cov(self) -> Array:
-        """Its covariance, `(steps, m, m)`. Sensor noise with no variance counts by its scale."""
+        """Its covariance, `(steps, m, m)`. Student-t noise with df ≤ 2 counts by its scale."""
         return self._forecasts(1)
 
     @property
@@ -99,6 +99,10 @@ class Result(Estimates):
 
         A right model gives mean 0, standard deviation 1, no correlation between neighbouring
         steps, and about `level` of the readings inside the forecast interval.
+
+        Returns:
+            A row per sensor: the count `observed`, `mean`, `std`, `lag_1_correlation`, the share
+            `inside_interval`, and the `largest` in size.
         """
         import pandas as pd
 

@@ -39,6 +39,8 @@ def read_series(
     index, names = None, model.observations
     if hasattr(y, "iloc"):
         index = y.index
+        if index.dtype.kind in "mM" and not index.is_monotonic_increasing:
+            raise DataError("The times in y's index are out of order. Sort them: y.sort_index().")
         _require_same_index(index, getattr(inputs, "index", None))
         if y.ndim == 2:
             y = _named_columns(y, names)

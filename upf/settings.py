@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from itertools import count, islice
 from numbers import Integral, Real
 from typing import Any
 
@@ -70,13 +71,13 @@ def require_memory(floats: float, job: str) -> None:
         )
 
 
-def counted(total: int, label: str, show: bool) -> Iterator[int]:
-    """`range(total)`, with a progress bar once the loop has taken a few seconds."""
+def counted(total: int | None, label: str, show: bool) -> Iterator[int]:
+    """0, 1, 2, ... up to `total`, with a progress bar once the loop has taken a few seconds."""
     deadline = time.monotonic() + _PATIENCE_SECONDS
-    for done in range(total):
+    numbers = islice(count(), total)
+    for done in numbers:
+        yield done
         if show and time.monotonic() > deadline:
             from tqdm import tqdm
 
-            yield from tqdm(range(done, total), label, total=total, initial=done, leave=False)
-            return
-        yield done
+            yield from tqdm(numbers, label, total=total, initial=done + 1, leave=False)

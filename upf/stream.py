@@ -83,6 +83,7 @@ class Stream:
             inputs: This step's inputs, as a dict or a DataFrame's row.
         """
         filter, model = self.filter, self.filter.model
+        y = _as_mapping(y) if model.observations else y
         if hasattr(y, "keys"):
             if absent := [name for name in model.observations if name not in y]:
                 raise DataError(f"y lacks {absent}. Give NaN for a sensor with no reading.")
@@ -130,7 +131,12 @@ class Stream:
                 rng.bit_generator.state = state
 
 
+def _as_mapping(row: Any) -> Any:
+    return row._asdict() if hasattr(row, "_asdict") else row
+
+
 def _one_row(inputs: Any) -> Any:
+    inputs = _as_mapping(inputs)
     if isinstance(inputs, Mapping) or getattr(inputs, "ndim", 0) == 1 and hasattr(inputs, "iloc"):
         return {name: [value] for name, value in inputs.items()}
     return inputs

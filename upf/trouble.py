@@ -37,11 +37,14 @@ def assess(
         gaps = difference(series.values.swapaxes(0, 1), ahead[0].swapaxes(0, 1), angles)
         spread = np.sqrt(ahead[1].diagonal(axis1=1, axis2=2)).swapaxes(1, 2)
         innovations = gaps.swapaxes(0, 1) / np.where(spread > 0, spread, np.inf)
-        note(
-            (np.abs(innovations) > far).any(axis=1),
-            f"an observation lay over {far:g} standard deviations from its forecast",
-            "Check those readings, their units and the noise levels.",
-        )
+        if (outliers := np.abs(innovations) > far).any():
+            sensors = ", ".join(np.array(series.names)[outliers.any(axis=(0, 2))])
+            note(
+                outliers.any(axis=1),
+                f"a reading of {sensors} lay over {far:g} standard deviations from its forecast",
+                "Check the readings, their units and the noise levels. An angle must be in "
+                "radians, and listed in the model's angles.",
+            )
     if filter.particles:
         note(
             ess < _COLLAPSED_ESS,

@@ -167,3 +167,29 @@ def test_a_job_too_large_for_memory_is_refused_with_its_size(walk):
         upf.PF(walk(), 10**6).run(np.zeros(10**6), history=True)
     with pytest.raises(upf.TooLargeError):
         walk().simulate(10**7, runs=10**6)
+
+
+@pytest.mark.parametrize(
+    ("transition", "hint"),
+    [
+        (Additive(lambda x: x, PAIR), r"fn\(x, u\)"),
+        (Additive(lambda x, u: x - np.array([1, 2]), PAIR), r"v\[:, None\]"),
+        (Additive(lambda x, u: x * u["dt"], PAIR), "u.name"),
+        (Additive(lambda x, u: x + u.dt, PAIR), "total_seconds"),
+        (Additive(lambda x, u: x, lambda x: Gaussian(std=0.1 * x)), "use NonAdditive"),
+    ],
+)
+def test_a_newcomers_slips_get_their_own_hints(transition, hint):
+    model = Model(PAIR, transition, Linear([1, 0], UNIT))
+    with pytest.raises(upf.ModelError, match=hint):
+        upf.UKF(model).run([1.0], {"dt": pd.Series([pd.Timedelta(1, "s")])})
+
+
+def test_times_that_run_backwards(walk):
+    with pytest.raises(upf.DataError, match="out of order"):
+        upf.KF(walk()).run(pd.Series([1.0, 2.0], DAYS[::-1]))
+
+
+def test_a_prior_beyond_double_precision(walk, gaussian_filter):
+    with pytest.raises(upf.ModelError, match="too vague"):
+        gaussian_filter(walk(initial=Gaussian(cov=1e30))).run([5.0])

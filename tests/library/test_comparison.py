@@ -68,3 +68,10 @@ def test_bad_data_is_reported_under_its_own_run(walk):
 def test_filters_with_one_name_need_a_dict(walk):
     with pytest.raises(upf.SettingError, match="share a name"):
         upf.compare([upf.PF(walk(), 10), upf.PF(walk(), 20)], *walk().simulate(2, runs=2))
+
+
+def test_one_real_series_is_compared_by_its_likelihood(cart):
+    y = pd.DataFrame({"far": [1.0, 2.0], "near": [0.5, np.nan]})
+    table = upf.compare([upf.KF(cart)], None, y)
+    assert table.log_likelihood[0] == pytest.approx(upf.KF(cart).log_likelihood(y))
+    assert "rmse" not in table

@@ -65,6 +65,7 @@ def test_leaving_a_sensor_out_gives_the_marginal():
 @pytest.mark.parametrize(
     ("make", "cause"),
     [
+        (lambda: Gaussian(0, 1), "Name the spread"),
         (lambda: Gaussian(0), "exactly one of cov=, std="),
         (lambda: Gaussian(cov=1, std=1), "exactly one"),
         (lambda: Gaussian(cov=[[1, 2], [2, 1]]), "positive semi-definite"),

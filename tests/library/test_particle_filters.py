@@ -5,8 +5,19 @@ from scipy import stats
 
 import upf
 from upf import (
-    PF, UPF, Additive, Categorical, Gamma, Gaussian, Joint, Likelihood, Linear, Model, NonAdditive,
-    StudentT, models,
+    PF,
+    UPF,
+    Additive,
+    Categorical,
+    Gamma,
+    Gaussian,
+    Joint,
+    Likelihood,
+    Linear,
+    Model,
+    NonAdditive,
+    StudentT,
+    models,
 )  # fmt: skip
 
 VARIANTS = {
