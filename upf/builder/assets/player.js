@@ -1,0 +1,57 @@
+// Adds play/pause and a slider to the still image inside <upf-player>. Print shows the still.
+customElements.get("upf-player") || customElements.define("upf-player", class extends HTMLElement {
+  constructor() {
+    super();
+    this.attachShadow({mode: "open"}).innerHTML = `
+      <style>
+        :host { display: block; max-width: 100%; }
+        img { display: block; box-sizing: border-box; width: 100%; border-radius: 6px; }
+        div { display: flex; align-items: center; gap: .6em; margin-top: .4em; font-size: .9em; }
+        button { font: inherit; width: 4.6em; min-height: 2.3em; flex: none; cursor: pointer;
+                 border: 0; border-radius: 6px; background: #0072b2; color: white; }
+        input { flex: 1; min-width: 4em; min-height: 2.3em; accent-color: #0072b2; }
+        output { flex: none; max-width: 45%; text-align: right;
+                 font-variant-numeric: tabular-nums; }
+        slot { display: none; }
+        @media print { img, div { display: none; } slot { display: block; } }
+      </style>
+      <slot></slot><img part="frame">
+      <div part="controls">
+        <button type="button">Play</button><input type="range" aria-label="Frame"><output></output>
+      </div>`;
+    [this.frame, this.button, this.slider, this.caption] =
+      this.shadowRoot.querySelectorAll("img, button, input, output");
+    this.button.onclick = () => this.timer ? this.pause() : this.play();
+    this.slider.oninput = () => { this.pause(); this.show(this.slider.valueAsNumber); };
+    // Arrow keys on the slider must not also turn the page.
+    this.slider.onkeydown = event => event.stopPropagation();
+  }
+
+  connectedCallback() {
+    this.film = JSON.parse(this.dataset.film);
+    this.frame.alt = this.dataset.alt;
+    this.slider.max = this.film.frames.length - 1;
+    this.caption.style.width = `${Math.max(...this.film.labels.map(text => text.length)) + 1}ch`;
+    this.show(this.film.still);
+  }
+
+  disconnectedCallback() { this.pause(); }
+
+  show(index) {
+    this.slider.value = index;
+    this.frame.src = `data:image/webp;base64,${this.film.frames[index]}`;
+    this.caption.textContent = this.film.labels[index];
+    this.slider.setAttribute("aria-valuetext", this.film.labels[index]);
+  }
+
+  play() {
+    const advance = () => this.show((this.slider.valueAsNumber + 1) % this.film.frames.length);
+    this.timer = setInterval(advance, 1000 / this.film.fps);
+    this.button.textContent = "Pause";
+  }
+
+  pause() {
+    this.timer = clearInterval(this.timer);
+    this.button.textContent = "Play";
+  }
+});

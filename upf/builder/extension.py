@@ -1,0 +1,67 @@
+"""The Sphinx extension that ``_config.yml`` loads."""
+
+import html
+import re
+from pathlib import Path
+from typing import Any
+
+from docutils import nodes
+from sphinx.application import Sphinx
+from sphinx.util import logging
+from sphinx.writers.html5 import HTML5Translator
+from sphinx_exercise.nodes import solution_node
+
+from upf.builder.directives import Algorithm, PageFigure, PageTable, algorithm, raw_html
+
+logger = logging.getLogger(__name__)
+
+
+def mark_slides(app: Sphinx, doctree: nodes.document) -> None:
+    """Keep ``% slide:`` comments in the HTML, invisibly, for the decks to be cut from."""
+    for comment in list(doctree.findall(nodes.comment)):
+        text = " ".join(comment.astext().split())
+        if mark := re.fullmatch(r"slide(?:: (.+)|\+)", text):
+            headline = html.escape(mark[1] or "")
+            comment.replace_self(raw_html(f'<template data-slide="{headline}"></template>'))
+        elif re.match(r"slide\s*(\W|$)", text, re.IGNORECASE):
+            logger.warning("write '% slide: Headline' or '% slide+'", location=comment)
+
+
+def fold_solutions(app: Sphinx, doctree: nodes.document) -> None:
+    for solution in doctree.findall(solution_node):
+        solution["classes"].append("dropdown")
+
+
+def check_results_are_placed(app: Sphinx, doctree: nodes.document) -> None:
+    results = Path(app.srcdir, "_results", app.env.docname)
+    for path in [*results.glob("figures/*"), *results.glob("markdown/*")]:
+        if path.stem.lower() not in doctree.nameids:
+            message = f"{path.stem} is made, but no page-figure or page-table places it"
+            logger.warning(message, location=app.env.docname)
+
+
+def name_chapters(app: Sphinx, doctree: nodes.document, docname: str) -> None:
+    """Sphinx has one word for sections of every depth."""
+    for reference in doctree.findall(nodes.reference):
+        for text in list(reference.findall(nodes.Text)):
+            if re.fullmatch(r"Section \d+", text):
+                text.parent.replace(text, nodes.Text(text.replace("Section", "Chapter")))
+
+
+def visit_algorithm(translator: HTML5Translator, node: algorithm) -> None:
+    translator.body.append(translator.starttag(node, "figure", CLASS="algorithm"))
+
+
+def depart_algorithm(translator: HTML5Translator, node: algorithm) -> None:
+    translator.body.append("</figure>\n")
+
+
+def setup(app: Sphinx) -> dict[str, Any]:
+    app.add_directive("page-figure", PageFigure)
+    app.add_directive("page-table", PageTable)
+    app.add_directive("algorithm", Algorithm)
+    app.add_enumerable_node(algorithm, "algorithm", html=(visit_algorithm, depart_algorithm))
+    for handler in (mark_slides, fold_solutions, check_results_are_placed):
+        app.connect("doctree-read", handler)
+    app.connect("doctree-resolved", name_chapters)
+    return {"parallel_read_safe": True}

@@ -1,0 +1,67 @@
+"""Copy finished files into a folder of the user's without touching anything of theirs."""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+
+class Destination:
+    """A folder, with a ledger of the files written there and their hashes.
+
+    A file is ours only while it has the hash we gave it. Any other is the user's.
+    """
+
+    def __init__(self, folder: Path, ledger: Path) -> None:
+        self.folder, self.ledger = folder, ledger
+        self.written: dict[str, str] = (
+            json.loads(ledger.read_text("utf-8")) if ledger.is_file() else {}
+        )
+
+    def conflicts(self, files: Mapping[str, Path]) -> list[str]:
+        """The names among `files` that the user's own files hold."""
+        return [
+            name
+            for name, new in files.items()
+            if (self.folder / name).exists()
+            and _digest(self.folder / name) not in (self.written.get(name), _digest(new))
+        ]
+
+    def write(self, files: Mapping[str, Path]) -> None:
+        """Write `files`, which must be free of conflicts."""
+        try:
+            for name, new in files.items():
+                (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(new, self.folder / name)
+                self.written[name] = _digest(new)
+        finally:
+            self._save()
+
+    def remove_all_but(self, files: Mapping[str, Path]) -> None:
+        """Delete our files from earlier times that are not among `files`."""
+        for name in self.written.keys() - files.keys():
+            path = self.folder / name
+            if self.written.pop(name) == _digest(path):
+                path.unlink()
+                with suppress(OSError):  # only an empty folder goes
+                    path.parent.rmdir()
+        self._save()
+
+    def _save(self) -> None:
+        self.ledger.parent.mkdir(parents=True, exist_ok=True)
+        self.ledger.write_text(json.dumps(self.written, indent=0), "utf-8")
+
+
+def tree(folder: Path, prefix: str = "") -> dict[str, Path]:
+    """Every file under `folder`, by its relative name."""
+    return {
+        prefix + path.relative_to(folder).as_posix(): path
+        for path in sorted(folder.rglob("*"))
+        if path.is_file()
+    }
+
+
+def _digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else ""
