@@ -5,7 +5,9 @@ from upf.finance.ftse import STRIKES, load_ftse
 from upf.finance.market import Market
 from upf.finance.options import option_model
 from upf.finance.pricing import black_scholes, implied_volatility, sensitivities
+from upf.finance.quotes import read_quotes
 from upf.finance.simulated import simulate_market
+from upf.finance.yahoo import yahoo_options, yahoo_prices
 
 __all__ = [
     "STRIKES",
@@ -15,6 +17,9 @@ __all__ = [
     "implied_volatility",
     "load_ftse",
     "option_model",
+    "read_quotes",
     "sensitivities",
     "simulate_market",
+    "yahoo_options",
+    "yahoo_prices",
 ]

@@ -1,6 +1,7 @@
 """Daily quotes of a call and a put, from any source, in the form that `option_model` takes."""
 
 from dataclasses import dataclass, field, replace
+from datetime import date
 
 import pandas as pd
 
@@ -45,3 +46,18 @@ class Market:
         rows = slice(first - 1, last)
         truth = None if self.truth is None else self.truth.iloc[rows]
         return replace(self, quotes=self.quotes.iloc[rows], truth=truth)
+
+
+def dated_market(name: str, strike: float, expiry: date, quotes: pd.DataFrame) -> Market:
+    """A market from `underlying`, `call` and `put` by date, counting 365 days to the year."""
+    quotes = quotes.sort_index().rename_axis("date")
+    maturity = (pd.Timestamp(expiry) - quotes.index).days / 365
+    return Market(name, float(strike), quotes.assign(maturity=maturity))
+
+
+def expiry_date(expiry: str | date) -> date:
+    """An expiry given as an argument, where only the unambiguous ISO form is taken."""
+    try:
+        return date.fromisoformat(str(expiry)[:10])
+    except ValueError:
+        raise SettingError(f"expiry must be a date such as '2024-12-20'; got {expiry!r}.") from None

@@ -8,7 +8,7 @@ import math
 from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtr
 
 from upf.errors import SettingError
@@ -55,7 +55,7 @@ class Implied(NamedTuple):
     """
 
     sigma: Array
-    flagged: Array
+    flagged: NDArray[np.bool_]
     floor: Array
     ceiling: Array
 
