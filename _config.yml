@@ -46,8 +46,8 @@ sphinx:
     math_eqref_format: "({number})"
     myst_dmath_double_inline: true
     nb_merge_streams: true
-    nb_code_prompt_show: "Show the {type}"
-    nb_code_prompt_hide: "Hide the {type}"
+    nb_code_prompt_show: "Show the code"
+    nb_code_prompt_hide: "Hide the code"
     numfig_format:
       figure: Figure %s
       table: Table %s

@@ -1,0 +1,50 @@
+# Needs only make and Python 3.11 or newer. Example: make book ARGS="--chapter 3"
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+READY := $(VENV)/.installed
+
+.PHONY: book pdf notebooks lab test test-site lint bench env lock
+
+book: $(READY)
+	$(BIN)/upf-book build $(ARGS)
+
+pdf: $(READY)
+	$(BIN)/upf-book pdf $(ARGS)
+
+notebooks: $(READY)
+	$(BIN)/upf-book notebooks notebooks $(ARGS)
+
+lab: notebooks
+	$(BIN)/jupyter lab notebooks
+
+test: $(READY)
+	$(BIN)/pytest -n auto $(ARGS)
+
+# Checks the real book in _build, in Chromium and by running its notebooks.
+test-site: pdf
+	$(BIN)/pytest -n auto tests/site --built _build
+
+lint: $(READY)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/upf-book lint
+	$(BIN)/mypy
+
+bench: $(READY)
+	$(BIN)/python benchmarks/run.py $(ARGS)
+
+env: $(READY)
+
+$(READY): requirements.lock pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
+		"Python 3.11 or newer is needed. Name one: make PYTHON=python3.12")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile --no-deps \
+		--requirement requirements.lock --editable .
+	touch $@
+
+# Needs uv. ARGS=--upgrade moves every pin to the newest release.
+lock:
+	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
+		--no-header --no-annotate --quiet --output-file requirements.lock $(ARGS)
