@@ -60,6 +60,7 @@ class CarriedPF(Filter):
         guide: The model that the Kalman steps believe, if not `model`. Its initial covariance is
             the one that each particle starts with.
         resampling: As for `upf.PF`.
+        carry: With False, every Kalman step starts from zero covariance instead.
     """
 
     particles: int
@@ -71,10 +72,12 @@ class CarriedPF(Filter):
         transform: Transform | None = None,
         guide: Model | None = None,
         resampling: str = "systematic",
+        carry: bool = True,
     ) -> None:
         super().__init__(model)
         self.motion, self.sensor = additive(model, "transition"), additive(model, "observation")
         self.particles, self.scheme = whole_number("particles", particles), scheme_named(resampling)
+        self.carry = carry
         transform, guide = transform or Unscented(), guide or model
         self.kalman: GaussianFilter
         if isinstance(transform, Unscented):
@@ -106,27 +109,31 @@ class CarriedPF(Filter):
         self, prediction: Normal, y: Array, u: Step, rng: Generator
     ) -> tuple[CarriedCloud, Array]:
         each_y = y.repeat(self.particles, axis=1)
-        prior, seen = self.kalman.predict(prediction, each_y.shape[1], u, rng)
+        start = prediction if self.carry else prediction._replace(root=0 * prediction.root)
+        prior, seen = self.kalman.predict(start, each_y.shape[1], u, rng)
         innovation = difference(each_y, seen.mean, self.sensor.angles)
         proposal, _ = update(prior, seen, innovation, missing_in(each_y))
 
-        points, log_ratio = self._draw(proposal, self.motion.image(prediction.mean, u), u, rng)
+        points, log_ratio = self._draw(proposal, prediction.mean, u, rng)
         points = self._by_run(points)
         log_weights = self.sensor.log_density(y[:, :, None], points, u) + self._by_run(log_ratio)
         cloud, log_total = CarriedCloud.weighted(points, log_weights)
         cloud.roots = self._by_run(proposal.root + np.zeros(each_y.shape[1]))
         return cloud, log_total - np.log(self.particles)
 
-    def _draw(self, proposal: Normal, drift: Array, u: Step, rng: Generator) -> tuple[Array, Array]:
+    def _draw(
+        self, proposal: Normal, parents: Array, u: Step, rng: Generator
+    ) -> tuple[Array, Array]:
         """New states, and the log of transition density over proposal density at each."""
         noise = self.motion.noise_at(u)
         rank = noise.root.shape[1]
-        standard = rng.standard_normal((rank, drift.shape[1]))
+        standard = rng.standard_normal((rank, parents.shape[1]))
         log_q = -0.5 * (sum_squares(standard) + rank * LOG_2PI)
-        if rank == len(drift):
+        if rank == len(parents):
             points = proposal.mean + matvec(proposal.root, standard)
             log_q -= np.log(diagonal(proposal.root)).sum(axis=0)
-            return points, noise.logpdf(difference(points, drift, self.motion.angles)) - log_q
+            log_p = self.motion.log_density(points[:, :, None], parents[:, :, None], u)[:, 0]
+            return points, log_p - log_q
 
         # On the plane centre + noise.root @ z, the proposal is a least-squares problem in z.
         if not diagonal(proposal.root).all():
@@ -134,7 +141,7 @@ class CarriedPF(Filter):
                 "With process noise of less than full rank, the carried covariance must have full "
                 "rank. Pass a guide whose initial distribution varies in every direction."
             )
-        centre = drift + noise.mean[:, None]
+        centre = self.motion.image(parents, u) + noise.mean[:, None]
         design = solve_lower(proposal.root, noise.root[:, :, None])
         target = solve_lower(proposal.root, proposal.mean - centre)
         factor = triangular_root((design.transpose(1, 0, 2),), (target[None],))
