@@ -3,16 +3,21 @@
 import hashlib
 import logging
 import os
+import warnings
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pooch
 
 from upf.errors import DataError, SettingError
 from upf.finance.errors import DataUnavailableError
 from upf.finance.market import Market
 from upf.linalg import Array
+
+with warnings.catch_warnings():
+    # In a notebook without widgets, pooch warns on import about a progress bar we do not use.
+    warnings.filterwarnings("ignore", "IProgress not found")
+    import pooch
 
 STRIKES = (2925, 3025, 3125, 3225, 3325)
 DAYS = 222
