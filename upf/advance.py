@@ -9,7 +9,7 @@ from numpy.random import Generator
 from upf.distributions import Distribution
 from upf.equations import Additive
 from upf.inputs import Step
-from upf.linalg import Array, Indices, columns, times
+from upf.linalg import Array, Indices, columns, some, times
 from upf.model import Model
 from upf.non_gaussian import Joint
 from upf.transforms import Moments, Transform
@@ -42,7 +42,7 @@ class Advance:
         offset = noise.centre(count, rng)
         if isinstance(transition, Additive):
             image = transition.image(parents, u)
-            return cls(model, u, noise, image + offset if offset.any() else image, noise.root, True)
+            return cls(model, u, noise, image + offset if some(offset) else image, noise.root, True)
         centre = np.vstack([parents, offset + np.zeros(count)])
         root = np.vstack([np.zeros((len(parents), noise.root.shape[1])), noise.root])
         return cls(model, u, noise, centre, root, False)

@@ -10,6 +10,7 @@ from upf.errors import Error, ModelError
 from upf.inputs import Step
 from upf.linalg import Array
 
+_CHUNK = 2**15
 _ADVICE = (
     "It gets arrays of shape (dimension, M), one column per point, and must return one row per "
     "output, as an array or a tuple. Use NumPy functions, np.where in place of `if`, and axis=0 "
@@ -45,7 +46,9 @@ def as_rows(name: str, value: Any, count: int, rows: int | None) -> Array:
             for place, row in zip(output, value, strict=True):
                 place[...] = row
         else:
-            output = np.asarray(value).astype(float, casting="same_kind", copy=False)
+            output = np.asarray(value)
+            if output.dtype != np.float64:
+                output = output.astype(float, casting="same_kind")
     except (TypeError, ValueError) as error:
         raise ModelError(f"The {name} did not return rows of real numbers. {_ADVICE}") from error
     shape = output.shape
@@ -67,7 +70,18 @@ def evaluate(
             batch = argument.shape[1:]
             argument = argument.reshape(len(argument), -1)
         flat.append(argument)
-    output = as_rows(name, guarded(name, fn, *flat), math.prod(batch), rows)
+    count = math.prod(batch)
+    if count <= 2 * _CHUNK:
+        output = as_rows(name, guarded(name, fn, *flat), count, rows)
+    else:
+        # In pieces, the function's temporaries stay in the cache.
+        for start in range(0, count, _CHUNK):
+            part = slice(start, start + _CHUNK)
+            pieces = (each if isinstance(each, Step) else each[:, part] for each in flat)
+            piece = evaluate(name, fn, rows, *pieces)
+            if start == 0:
+                output, rows = np.empty((len(piece), count)), len(piece)
+            output[:, part] = piece
     return output.reshape(len(output), *batch)
 
 

@@ -11,7 +11,7 @@ from upf.angles import Angles, difference, wrapped
 from upf.equations import Additive, Equation
 from upf.errors import LostTrackError, ModelError
 from upf.inputs import Step
-from upf.linalg import Array, Indices
+from upf.linalg import Array, Indices, every
 from upf.resampling import relative_weights
 
 _MODE_BINS = 512
@@ -30,7 +30,7 @@ class Cloud:
     def weighted(cls, points: Array, log_weights: Array) -> tuple[Self, Array]:
         """A cloud, and the log of each run's summed weights. Takes `log_weights` over."""
         largest = log_weights.max(axis=1)
-        if not np.isfinite(largest).all():
+        if not every(np.isfinite(largest)):
             _refuse(largest)
         log_weights -= largest[:, None]
         relative = relative_weights(log_weights)
@@ -42,7 +42,7 @@ class Cloud:
         """Weights that sum to one in each run."""
         return self.relative * (1 / self.total)[:, None]
 
-    @cached_property
+    @property
     def ess(self) -> Array:
         return self.total**2 / np.vecdot(self.relative, self.relative)
 

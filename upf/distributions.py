@@ -10,7 +10,7 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from upf.errors import ModelError, SettingError
-from upf.linalg import LOG_2PI, Array, Mask, sum_squares, times
+from upf.linalg import LOG_2PI, Array, Mask, some, sum_squares, times
 from upf.settings import Seed, finite_array, whole_number
 
 _ROUNDING = 1e-9
@@ -52,7 +52,7 @@ class Distribution(ABC):
         """The log density at each column of `x`. In one dimension a flat list will do."""
         whiten, log_volume = self._whitening
         points = self._as_columns(x)
-        if self.mean.any():
+        if some(self.mean):
             points = (points.T - self.mean).T
         log_density = self.standard_logpdf(times(whiten, points))
         log_density -= log_volume
@@ -127,7 +127,9 @@ class Gaussian(Distribution):
 
     def log_kernel(self, squared_length: Array, rank: int) -> Array:
         """The log density of z, which depends on its length alone."""
-        return -0.5 * squared_length - 0.5 * rank * LOG_2PI
+        log_density = -0.5 * squared_length
+        log_density -= 0.5 * rank * LOG_2PI
+        return log_density
 
     def marginal(self, kept: Mask) -> Distribution:
         return Gaussian(self.mean[kept], cov=self.cov[np.ix_(kept, kept)])

@@ -13,7 +13,7 @@ from upf.calling import as_rows, evaluate, guarded
 from upf.distributions import Distribution
 from upf.errors import ModelError
 from upf.inputs import Step
-from upf.linalg import Array, blocks, matmul, times
+from upf.linalg import Array, blocks, matmul, some, times
 from upf.settings import finite_array
 from upf.transforms import Linearised, Moments, PointMap, Transform, no_spread
 
@@ -107,7 +107,7 @@ class Additive(Equation):
     def log_density_around(self, y: Array, image: Array, u: Step) -> Array:
         noise, gap = self.noise_at(u), difference(y, image, self.angles)
         missing = np.isnan(y[:, :, 0])
-        if not missing.any():
+        if not some(missing):
             return noise.logpdf(gap)
         log_density = np.zeros(gap.shape[1:])
         for seen in {tuple(sensors) for sensors in (~missing).T.tolist() if any(sensors)}:
@@ -216,7 +216,7 @@ class NonAdditive(Equation):
     ) -> Moments:
         noise, (size, rank) = self.noise_at(u), root.shape[:2]
         beside = np.zeros((noise.dimension, rank, 1)), noise.root[:, :, None]
-        wider = blocks((root,), beside)[:, : rank + noise.root.shape[1]]
+        wider = blocks((root,), beside)
         longer = np.vstack([mean, noise.mean[:, None] + np.zeros(mean.shape[1])])
 
         def output(points: Array) -> Array:
@@ -232,9 +232,11 @@ def given_log_density(name: str, logpdf: Function, y: Array, x: Array, u: Step) 
     runs, count = y.shape[1], x.shape[2]
     if x.shape[1] != runs:
         x = x.repeat(runs, axis=1)
-    blank = np.isnan(y).all(axis=(0, 2))
-    if not blank.any():
-        return evaluate(name, logpdf, 1, y.repeat(count, axis=2), x, u)[0]
+    blank = np.logical_and.reduce(np.isnan(y[:, :, 0]))
+    if not some(blank):
+        big_and_alone = runs == 1 and count > 10_000
+        each_y = np.broadcast_to(y, (len(y), 1, count)) if big_and_alone else y.repeat(count, 2)
+        return evaluate(name, logpdf, 1, each_y, x, u)[0]
     log_density = np.zeros((runs, count))
     if not blank.all():
         log_density[~blank] = given_log_density(name, logpdf, y[:, ~blank], x[:, ~blank], u)

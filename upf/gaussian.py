@@ -1,5 +1,6 @@
 """The one Gaussian update, shared by the Kalman filters, the proposals and the RTS smoother."""
 
+import math
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -11,11 +12,15 @@ from upf.linalg import (
     Array,
     Indices,
     Mask,
+    blocks,
     columns,
     diagonal,
+    every,
     gram,
+    identity,
     matvec,
     solve_lower,
+    some,
     sum_squares,
     triangular_root,
 )
@@ -66,9 +71,11 @@ def update(
 ) -> tuple[Normal, Array]:
     """Condition on an observation. Returns the posterior and the log density of the observation."""
     if missing is not None:
-        # A sensor with no slope, no noise and no surprise tells nothing.
-        kept = ~(missing[:, :1] if (missing == missing[:, :1]).all() else missing)[:, None]
-        forecast = Moments(forecast.mean, *(spread * kept for spread in forecast[1:]))
+        # In a missing sensor's place stands one that ignores the state and has density one.
+        absent = (missing[:, :1] if every(missing == missing[:, :1]) else missing)[:, None]
+        slope, bend, noise = (spread * ~absent for spread in forecast[1:])
+        stand_in = identity(len(missing)) * (absent / math.sqrt(2 * math.pi))
+        forecast = Moments(forecast.mean, slope, bend, blocks((noise, stand_in)))
         innovation = np.where(missing, 0.0, innovation)
     forecast_root, scaled_gain, posterior_root = factorise(prior.root, forecast)
     surprise = solve_lower(forecast_root, innovation)
@@ -76,7 +83,7 @@ def update(
 
     spreads = diagonal(forecast_root)
     terms = np.log(spreads) + 0.5 * (surprise * surprise + LOG_2PI)
-    if not spreads.all():
+    if not every(spreads):
         # A reading that was certain costs nothing if it came true, and is impossible if not.
         unexplained = np.abs(innovation - matvec(forecast_root, surprise))
         broken = unexplained > 1e-9 * (np.abs(forecast.mean) + np.abs(innovation))
@@ -91,4 +98,4 @@ def squared_distance(normal: Normal, x: Array) -> Array:
 
 def missing_in(y: Array) -> Mask | None:
     missing = np.isnan(y)
-    return missing if missing.any() else None
+    return missing if some(missing) else None

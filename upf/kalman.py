@@ -8,7 +8,7 @@ from upf.equations import Linear
 from upf.errors import LostTrackError, ModelError
 from upf.gaussian import Normal, missing_in, update
 from upf.inputs import Step
-from upf.linalg import Array, diagonal, sum_squares, triangular_root
+from upf.linalg import Array, diagonal, every, sum_squares, triangular_root
 from upf.loop import Filter
 from upf.model import Model, require_finite
 from upf.transforms import Linearised, Moments, Transform, Unscented
@@ -47,7 +47,7 @@ class GaussianFilter(Filter):
         prior, seen = prediction
         innovation = difference(y, seen.mean, self.model.observation.angles)
         posterior, log_evidence = update(prior, seen, innovation, missing_in(y))
-        if not np.isfinite(log_evidence).all():
+        if not every(np.isfinite(log_evidence)):
             require_finite(prior.mean + prior.root.sum(axis=1), self.model.transition)
             require_finite(seen.mean + seen.slope.sum(axis=1), self.model.observation)
             raise LostTrackError(
@@ -55,7 +55,7 @@ class GaussianFilter(Filter):
                 "reading contradicts what is already known exactly: allow some noise.",
                 np.flatnonzero(~np.isfinite(log_evidence)),
             )
-        if not diagonal(posterior.root).all():
+        if not every(diagonal(posterior.root)):
             _require_resolvable(seen)
         return posterior, log_evidence
 

@@ -6,7 +6,9 @@ than `numpy.linalg` on a stack. Every trick that exists only for speed lives in 
 """
 
 import math
-from functools import cache
+from functools import cache, lru_cache
+from itertools import accumulate, combinations_with_replacement
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +21,8 @@ LOG_2PI = math.log(2 * math.pi)
 
 # A row that shrinks by this factor when earlier rows are projected out is taken to depend on them.
 _DEPENDENT = 1e-14
+# Cholesky is trusted while each pivot keeps this share of its variance.
+_SAFE_PIVOT = 1e-6
 # LAPACK wins on few or large matrices, the loops below on many small ones.
 _FEW, _LARGE = 24, 12
 
@@ -29,7 +33,22 @@ def keep_heap_warm() -> None:
     It keeps freed blocks up to the size of the largest it has seen, so show it a large one.
     The block is never touched, so it costs no memory.
     """
-    np.empty(30 * 2**20, dtype=np.uint8)
+    np.empty(2**25 - 2**13, dtype=np.uint8)
+
+
+def some(mask: NDArray[Any]) -> bool:
+    """`mask.any()`, without the microsecond that the method costs on a small array."""
+    return bool(np.count_nonzero(mask))
+
+
+def every(mask: NDArray[Any]) -> bool:
+    return bool(np.count_nonzero(mask) == mask.size)
+
+
+def running_totals(weights: Array) -> Array:
+    """Cumulative sums along each row, times some factor. Integers add up exactly, and faster."""
+    scaled = weights * (2.0**62 / weights.sum(axis=1, keepdims=True))
+    return scaled.astype(np.int64).cumsum(axis=1).astype(float)
 
 
 @cache
@@ -42,8 +61,9 @@ def identity(size: int) -> Array:
 def times(matrix: Array, x: Array) -> Array:
     """One plain matrix `(n, k)` times every column of `x`, which is `(k, ...)`."""
     rows, inner = matrix.shape
-    flat = x.reshape(inner, math.prod(x.shape[1:]))
-    return (matrix * flat if inner == 1 else matrix @ flat).reshape(rows, *x.shape[1:])
+    if x.ndim == 2:
+        return matrix * x if inner == 1 else np.dot(matrix, x)
+    return times(matrix, x.reshape(inner, math.prod(x.shape[1:]))).reshape(rows, *x.shape[1:])
 
 
 def matmul(a: Array, b: Array) -> Array:
@@ -51,7 +71,10 @@ def matmul(a: Array, b: Array) -> Array:
     if a.shape[1] == 1:
         return a * b
     if a.shape[2] == 1:
-        return times(a[:, :, 0], b)
+        plain = a[:, :, 0]
+        return np.dot(plain, b[:, :, 0])[:, :, None] if b.shape[2] == 1 else times(plain, b)
+    if b.shape[2] == 1:
+        return np.matmul(b[:, :, 0].T, a)
     if a.shape[1] > _LARGE:
         stacks = (np.ascontiguousarray(each.transpose(2, 0, 1)) for each in (a, b))
         return np.matmul(*stacks).transpose(1, 2, 0)
@@ -65,7 +88,7 @@ def matvec(a: Array, x: Array) -> Array:
 
 def gram(root: Array) -> Array:
     """The covariance `root @ root.T`."""
-    return matmul(root, root.transpose(1, 0, 2))
+    return matmul(root, root.swapaxes(0, 1))
 
 
 def sum_squares(x: Array) -> Array:
@@ -74,7 +97,7 @@ def sum_squares(x: Array) -> Array:
 
 
 def diagonal(matrix: Array) -> Array:
-    return matrix.reshape(len(matrix) ** 2, *matrix.shape[2:])[:: len(matrix) + 1]
+    return matrix.diagonal().T
 
 
 def columns(array: Array, chosen: slice | Indices) -> Array:
@@ -86,51 +109,76 @@ def columns(array: Array, chosen: slice | Indices) -> Array:
 
 def blocks(*rows: tuple[Array, ...]) -> Array:
     """A block matrix from rows of blocks. Short rows are filled with zeros."""
-    height = width = batch = 0
-    places = []
-    for row in rows:
-        left = 0
-        for block in row:
-            tall, wide, count = block.shape
-            if wide:
-                places.append((block, slice(height, height + tall), slice(left, left + wide)))
-            left += wide
-            batch = max(batch, count)
-        height, width = height + len(row[0]), max(width, left)
-    joined = np.zeros((height, max(width, height), batch))
-    for block, down, across in places:
-        joined[down, across] = block
+    shape, places = _layout(*(tuple([block.shape for block in row]) for row in rows))
+    joined = np.zeros(shape)
+    for row, column, place in places:
+        joined[place] = rows[row][column]
     return joined
 
 
+@lru_cache(maxsize=256)
+def _layout(*rows: tuple[tuple[int, ...], ...]) -> tuple[tuple[int, int, int], list[Any]]:
+    height = width = batch = 0
+    places = []
+    for i, row in enumerate(rows):
+        left = 0
+        for j, (tall, wide, count) in enumerate(row):
+            if wide:
+                places.append((i, j, (slice(height, height + tall), slice(left, left + wide))))
+            left, batch = left + wide, max(batch, count)
+        height, width = height + row[0][0], max(width, left)
+    return (height, width, batch), places
+
+
+def covariance(*rows: tuple[Array, ...]) -> Array:
+    """`W @ W.T` for the block matrix W. Blocks above the diagonal may be left as zero."""
+    batch = max([block.shape[2] for row in rows for block in row])
+    if batch <= _FEW:
+        return gram(blocks(*rows))
+    # Block by block, no time goes on zeros, and a block that the whole batch shares stays small.
+    ends = list(accumulate(len(row[0]) for row in rows))
+    spans = [slice(end - len(row[0]), end) for row, end in zip(rows, ends, strict=True)]
+    product = np.zeros((ends[-1], ends[-1], batch))
+    for i, j in combinations_with_replacement(range(len(rows)), 2):
+        for below, above in zip(rows[j], rows[i], strict=False):
+            if below.size:
+                product[spans[j], spans[i]] += matmul(below, above.swapaxes(0, 1))
+    return product
+
+
 def triangular_root(*rows: tuple[Array, ...]) -> Array:
-    """The Cholesky factor of `W @ W.T`, for the block matrix W, without forming that product.
+    """The Cholesky factor of `W @ W.T`, for the block matrix W.
 
-    Forming it would square the condition number, which a vague prior cannot afford. Where the
-    product is singular, the columns that add nothing are zero.
+    Forming that product squares the condition number, which a vague prior or a sharp sensor cannot
+    afford. When it would cost too many digits, W itself is orthogonalised. Where the product is
+    singular, the columns that add nothing are zero.
     """
-    wide = blocks(*rows)
-    if wide.shape[2] <= _FEW or len(wide) > _LARGE:
-        root = _householder(wide)
-        if root is not None:
+    tiny_and_many = sum(len(row[0]) for row in rows) <= 2 and rows[0][0].shape[2] > _FEW
+    if not tiny_and_many:
+        product = covariance(*rows)
+        floor = _SAFE_PIVOT * diagonal(product)
+        root = _cholesky(product)
+        if root is not None and every(diagonal(root) ** 2 > floor):
             return root
-    return _gram_schmidt(wide)
+    return _gram_schmidt(blocks(*rows))
 
 
-@cache
-def _lower_ones(size: int) -> Array:
-    return np.tri(size)
-
-
-def _householder(wide: Array) -> Array | None:
-    """LAPACK's answer, or None for a singular matrix, whose idle columns it would not zero."""
-    size = len(wide)
-    packed = np.linalg.qr(wide.T, mode="raw")[0][:, :, :size]
-    pivots = packed.diagonal(0, 1, 2)
-    root = packed * np.copysign(_lower_ones(size), pivots[:, None])
-    if (np.abs(root) * _DEPENDENT >= np.abs(pivots)[:, :, None]).any():
-        return None
-    return np.ascontiguousarray(root.transpose(1, 2, 0))
+def _cholesky(product: Array) -> Array | None:
+    size, _, batch = product.shape
+    if batch <= _FEW or size > _LARGE:
+        try:
+            stack = np.linalg.cholesky(product.transpose(2, 0, 1))
+        except np.linalg.LinAlgError:
+            return None
+        return np.ascontiguousarray(stack.transpose(1, 2, 0))
+    with np.errstate(invalid="ignore", divide="ignore"):
+        for i in range(size):
+            column = product[i:, i]
+            if i:
+                column -= np.einsum("nkb,kb->nb", product[i:, :i], product[i, :i])
+                product[:i, i] = 0
+            column *= 1 / np.sqrt(column[0])
+    return product
 
 
 def _gram_schmidt(wide: Array) -> Array:
@@ -150,7 +198,7 @@ def _gram_schmidt(wide: Array) -> Array:
 def solve_lower(lower: Array, b: Array) -> Array:
     """Solve `lower @ x = b`, for `b` of shape `(n, B)` or `(n, j, B)`. A zero pivot gives zero."""
     pivots = diagonal(lower)
-    if not pivots.all():
+    if not every(pivots):
         pivots = np.where(pivots == 0, np.inf, pivots)
     x = b / (pivots if b.ndim < lower.ndim else pivots[:, None])
     for i in range(1, len(x)):

@@ -12,7 +12,7 @@ from upf.equations import Equation
 from upf.errors import Error, ModelError
 from upf.inputs import Step, input_columns
 from upf.likelihood import Likelihood
-from upf.linalg import Array
+from upf.linalg import Array, every
 from upf.settings import Seed, generator, require_memory, whole_number
 
 
@@ -123,7 +123,7 @@ class Model:
 
 def require_finite(output: Array, equation: Equation) -> None:
     """Refuse NaN or infinity in an array whose second axis is the run."""
-    if not np.isfinite(output).all():
+    if not every(np.isfinite(output)):
         finite = np.isfinite(output).swapaxes(0, 1).reshape(output.shape[1], -1).all(axis=1)
         raise ModelError(
             f"The {equation.role} returned NaN or infinity. Look for a log, root or division "

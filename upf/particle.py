@@ -13,7 +13,7 @@ from upf.cloud import Cloud, forecast_from
 from upf.equations import Additive
 from upf.errors import ModelError
 from upf.inputs import Step
-from upf.linalg import Array, Indices
+from upf.linalg import Array, Indices, every
 from upf.loop import Filter
 from upf.model import Model, require_finite
 from upf.proposals import DEFENSIVE, KalmanProposal, prior_proposal, proposal_from
@@ -105,10 +105,8 @@ class PF(Filter):
         if draw.parents is None:
             self._probe_likelihood(draw.points, y, u)
         points, log_factor = self._propose(draw, y, rng)
-        if inherited is None:
-            log_weights, log_before = log_factor.copy(), np.log(self.particles)
-        else:
-            log_weights, log_before = inherited.log_relative + log_factor, np.log(inherited.total)
+        log_weights = log_factor + (0 if inherited is None else inherited.log_relative)
+        log_before = math.log(self.particles) if inherited is None else np.log(inherited.total)
         try:
             cloud, log_after = Particles.weighted(points, log_weights)
         except ModelError:
@@ -119,12 +117,12 @@ class PF(Filter):
         return cloud, log_after - log_before
 
     def _propose(self, draw: PriorDraw, y: Array, rng: Generator) -> tuple[Array, Array]:
-        blind = self.proposal is prior_proposal or np.isnan(y).all()
+        blind = self.proposal is prior_proposal or every(np.isnan(y))
         return (prior_proposal if blind else self.proposal)(draw, y, rng)
 
     def _resampled(self, cloud: Particles, rng: Generator) -> tuple[Array, Cloud | None]:
         limit = math.inf if self.ess_threshold == 1 else self.ess_threshold * self.particles
-        due = np.flatnonzero(cloud.ess < limit)
+        (due,) = (cloud.ess < limit).nonzero()
         if len(due) == 0:
             return cloud.points, cloud
         if len(due) == len(cloud.total):

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,8 @@ from upf.advance import Advance, PriorDraw
 from upf.calling import as_rows, guarded
 from upf.distributions import Gaussian
 from upf.errors import ModelError, SettingError
-from upf.gaussian import squared_distance
-from upf.linalg import Array, columns, diagonal, matvec
+from upf.gaussian import Normal, squared_distance
+from upf.linalg import Array, columns, diagonal, every, matvec, some
 from upf.non_gaussian import StudentT
 from upf.settings import fraction, whole_number
 from upf.steering import fit_mixture
@@ -26,7 +27,7 @@ Proposal = Callable[[PriorDraw, Array, Generator], tuple[Array, Array]]
 DEFENSIVE = 0.25
 # Particles are steered in chunks of about this many floats, which stay in the cache.
 _CHUNK_FLOATS = 200_000
-_GOLDEN = (math.sqrt(5) - 1) / 2
+_GROUP = np.arange(16) * 7 % 16 / 16
 
 
 def prior_proposal(prior: PriorDraw, y: Array, rng: Generator) -> tuple[Array, Array]:
@@ -86,22 +87,28 @@ class KalmanProposal:
         fits, log_evidence = fit_mixture(self.transform, advance, y, self.passes, self.components)
         log_volumes = [np.log(diagonal(fit.root)).sum(axis=0) for fit in fits]
         shares = self._shares(log_evidence, log_volumes)
+        shape = _standard(rank, self.tails)
+        # The prior's own draw serves again if it is a standard normal: no particle needs both.
+        reusable = isinstance(shape, Gaussian) and isinstance(advance.noise, Gaussian)
+        standard = prior_z if reusable else shape.draw_standard(count, rng)
 
-        # Each ticket is uniform on its own; together they split the particles evenly.
-        ticket = rng.random() + _GOLDEN * np.arange(count)
-        ticket -= np.floor(ticket)
-        shape, z = _standard(rank, self.tails), prior_z
-        standard = shape.draw_standard(count, rng)
-        for fit, bound in zip(fits[::-1], shares.cumsum(axis=0)[::-1], strict=True):
-            z = np.where(ticket < bound, fit.mean + matvec(fit.root, standard), z)
-
-        log_prior = advance.noise.standard_logpdf(z)
-        q_over_p = np.maximum(1 - shares.sum(axis=0), 0)
-        for fit, share, log_volume in zip(fits, shares, log_volumes, strict=True):
-            log_q = shape.log_kernel(squared_distance(fit, z), rank) - log_volume
-            q_over_p = q_over_p + share * np.exp(np.fmin(np.fmax(log_q - log_prior, -700), 700))
-        log_ratio = -np.log(q_over_p)
-        if (impossible := log_prior == -np.inf).any():
+        z: Array
+        log_ratio: Array
+        if len(fits) == 1 and every(shares == 1):
+            z = fits[0].mean + matvec(fits[0].root, standard)
+            log_prior = advance.noise.standard_logpdf(z)
+            log_ratio = log_prior - (shape.standard_logpdf(standard) - log_volumes[0])
+        else:
+            z = _from_mixture(fits, shares, standard, prior_z, rng)
+            log_prior = advance.noise.standard_logpdf(z)
+            q_over_p = (1 - shares.sum(axis=0)).clip(0, 1)
+            for fit, share, log_volume in zip(fits, shares, log_volumes, strict=True):
+                log_q = shape.log_kernel(squared_distance(fit, z), rank) - log_volume
+                if not every(share):
+                    log_q = np.where(share > 0, log_q, 0)
+                q_over_p = q_over_p + share * np.exp((log_q - log_prior).clip(-600, 600))
+            log_ratio = -np.log(q_over_p)
+        if some(impossible := log_prior == -np.inf):
             # These weigh nothing, and the model need not be defined where they fell.
             z, log_ratio[impossible] = np.where(impossible, prior_z, z), -np.inf
         return z, log_ratio
@@ -110,10 +117,23 @@ class KalmanProposal:
         """Each component's share of q. The prior takes the rest, and all where no fit worked."""
         usable = np.isfinite(log_evidence + np.array(log_volumes))
         if len(usable) == 1:
-            return (1 - self.defensive) * usable
+            return (1 - self.defensive) * (usable[:, :1] if every(usable) else usable)
         scores = np.where(usable, log_evidence, -1e300)
-        shares = usable * np.exp(np.maximum(scores - scores.max(axis=0), -50))
+        shares = usable * np.exp((scores - scores.max(axis=0)).clip(-50, 0))
         return shares * ((1 - self.defensive) / np.maximum(shares.sum(axis=0), 1))
+
+
+def _from_mixture(
+    fits: list[Normal], shares: Array, standard: Array, prior_z: Array, rng: Generator
+) -> Array:
+    # Each ticket is uniform, and a group's tickets split it evenly between the components. Groups
+    # must stay small and independent, or a particle's component is tied to its parent's.
+    z, count = prior_z, prior_z.shape[1]
+    ticket = (rng.random((math.ceil(count / len(_GROUP)), 1)) + _GROUP).ravel()[:count]
+    ticket -= np.floor(ticket)
+    for fit, bound in reversed(list(zip(fits, accumulate(shares), strict=True))):
+        z = np.where(ticket < bound, fit.mean + matvec(fit.root, standard), z)
+    return z
 
 
 @cache

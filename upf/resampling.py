@@ -11,7 +11,7 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from upf.errors import SettingError
-from upf.linalg import Array, Indices
+from upf.linalg import Array, Indices, running_totals
 from upf.settings import Seed
 
 Scheme = Callable[[Array, Generator], Indices]
@@ -22,7 +22,7 @@ _NEGLIGIBLE_LOG_WEIGHT = -200.0
 
 def relative_weights(log_weights: Array) -> Array:
     """Weights from log weights whose largest is zero."""
-    weights = np.maximum(log_weights, _NEGLIGIBLE_LOG_WEIGHT)
+    weights = log_weights.clip(_NEGLIGIBLE_LOG_WEIGHT, 0.0)
     return np.exp(weights, out=weights)
 
 
@@ -44,7 +44,7 @@ def ess(weights: ArrayLike) -> Array:
 
 def _staircase(weights: Array) -> Array:
     """The cumulative weights, scaled to end at N and, despite rounding, not below it."""
-    stairs = weights.cumsum(axis=1)
+    stairs = running_totals(weights)
     stairs *= weights.shape[1] * (1 + 1e-15) / stairs[:, -1:]
     return stairs
 
@@ -53,8 +53,7 @@ def systematic(weights: Array, rng: Generator) -> Indices:
     """N evenly spaced points, with one random offset."""
     stairs = _staircase(weights)
     stairs += rng.random((len(weights), 1))
-    passed = stairs.astype(np.intp)
-    return np.minimum(passed, weights.shape[1], out=passed)
+    return stairs.clip(0, weights.shape[1], out=stairs).astype(np.intp)
 
 
 def stratified(weights: Array, rng: Generator) -> Indices:

@@ -10,7 +10,7 @@ import numpy as np
 
 from upf.angles import Angles, wrap
 from upf.errors import SettingError
-from upf.linalg import Array, blocks, gram, sum_squares
+from upf.linalg import Array, covariance, some, sum_squares
 
 # Maps points of shape (n, P, B) to (m, P, B): P points for each of B Gaussians.
 PointMap = Callable[[Array], Array]
@@ -30,7 +30,7 @@ class Moments(NamedTuple):
 
     @property
     def cov(self) -> Array:
-        return gram(blocks((self.slope, self.bend, self.noise)))
+        return covariance((self.slope, self.bend, self.noise))
 
 
 @cache
@@ -55,7 +55,7 @@ def _either_side(
     for row in angles:
         # Crossing ±π shows as a jump on one side. A wide, even spread is real and must stay.
         jumped = np.abs(second[row]) > np.pi
-        if jumped.any():
+        if some(jumped):
             for side in (ahead[row], behind[row]):
                 side[jumped] = wrap(side[jumped])
             second[row] = ahead[row] + behind[row]
@@ -91,19 +91,19 @@ class Unscented:
     kappa: float = 0.0
 
     def __call__(self, fn: PointMap, mean: Array, root: Array, angles: Angles = ()) -> Moments:
-        reach, pull = _scaling(self, root.shape[1])
+        reach, pull = _scaling(self.alpha, self.beta, self.kappa, root.shape[1])
         centre, first, second = _either_side(fn, mean, reach * root, angles)
         # The usual weighted sums over sigma points, regrouped by pairs of opposite points.
         second *= 0.5 / reach
         shift = second.sum(axis=1, keepdims=True) / reach
         first *= 0.5 / reach
-        return Moments(centre + shift[:, 0], first, second - pull * shift, no_spread(len(centre)))
+        second -= pull * shift
+        return Moments(centre + shift[:, 0], first, second, no_spread(len(centre)))
 
 
 @cache
-def _scaling(transform: Unscented, n: int) -> tuple[float, float]:
+def _scaling(alpha: float, beta: float, kappa: float, n: int) -> tuple[float, float]:
     """How far out the points lie, and how much of the mean's shift completes the square."""
-    alpha, beta, kappa = transform.alpha, transform.beta, transform.kappa
     if not (alpha > 0 and n + kappa > 0 and 0 <= alpha**2 * kappa + n * beta < math.inf):
         raise SettingError(
             f"In n = {n} dimensions, alpha={alpha}, beta={beta}, kappa={kappa} can give a negative "

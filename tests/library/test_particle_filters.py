@@ -29,6 +29,7 @@ VARIANTS = {
     "moved bootstrap": lambda m, n: PF(m, n, moves=2),
     "ekf": lambda m, n: PF(m, n, proposal="ekf"),
     "default": UPF,
+    "default, never resampled": lambda m, n: UPF(m, n, ess_threshold=0),
     "heavy tails": lambda m, n: UPF(m, n, tails=4, defensive=0),
     "moved": lambda m, n: UPF(m, n, moves=1),
 }
