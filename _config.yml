@@ -28,6 +28,7 @@ sphinx:
   config:
     language: en
     html_title: The Unscented Particle Filter
+    html_copy_source: false
     html_show_copyright: false
     html_scaled_image_link: false
     html_theme_options:
@@ -35,9 +36,12 @@ sphinx:
       navbar_persistent: []
       home_page_in_toc: true
       use_fullscreen_button: false
+      # The theme's button would give the page's source; the extension adds one for the notebook.
+      use_download_button: false
     bibtex_reference_style: author_year
     bibtex_default_style: plain
     default_role: code
+    highlight_language: python
     autodoc_member_order: bysource
     autodoc_typehints: description
     autodoc_typehints_description_target: documented_params

@@ -1,6 +1,6 @@
 """``upf-book build``: execute, check, render, and only then replace the published files."""
 
-import shutil
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -8,14 +8,17 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from upf.builder import glue, records, site
+from upf.builder import editions, glue, records, site
 from upf.builder.errors import BuildError, refuse
 from upf.builder.execute import execute_pages
-from upf.builder.publish import Destination, tree
+from upf.builder.publish import Destination, tree, vacant
+from upf.builder.repository import Repository
 from upf.builder.runs import Run
 from upf.builder.sources import Page, choose, overrides, page_names
 
 WORK = ".upf-book"
+# Source maps and MathJax's other bundles would add 17 MB to the site.
+UNUSED = re.compile(r"html/_static/(.*\.map|mathjax/(?!tex-chtml\.js)[\w-]+\.js)")
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,8 @@ class Options:
     strict: bool = False
     record: bool = False
     force: bool = False
+    repository: str | None = None
+    pdf: bool = False
 
 
 @contextmanager
@@ -48,6 +53,7 @@ def build(options: Options) -> None:
     """Write ``html/``, ``figures/`` and ``tables/``. A failure leaves the last ones in place."""
     if options.record and options.parameters:
         raise BuildError("--record keeps the results of the default parameters: leave out -p")
+    repository = Repository.find(options.repository)
     names = page_names(options.source)
     chosen = choose(names, options.chapters)
     others = set(names) - set(chosen)
@@ -63,16 +69,35 @@ def build(options: Options) -> None:
         _check_data(fresh, options)
 
         print("Building the site", flush=True)
-        if (work / "stage").exists():
-            shutil.rmtree(work / "stage")
-        book = site.stage(options.source, runs, work / "stage")
-        site.judge(site.render(book), fresh, others)
-        files = tree(book / "_build" / "html", "html/")
+        book, warnings = site.render(options.source, runs, work)
+        site.judge(warnings, fresh, others)
+        extras = vacant(work / "editions")
+        editions.write(book, runs, others, repository, options.pdf, extras)
+
+        files = tree(book / "_build" / "html", "html/") | tree(extras, "html/")
         for run in runs.values():
             files |= tree(run.folder / "figures", "figures/")
             files |= tree(run.folder / "tables", "tables/")
-        _publish(files, Destination(options.out, work / "written.json"))
-    print(f"Open {options.out / 'html' / chosen[0]}.html")
+        files = {name: path for name, path in files.items() if not UNUSED.fullmatch(name)}
+        # The PDF outlives later builds, which do not make one.
+        kept = {editions.PDF: extras / editions.PDF}
+        destination = Destination(options.out, work / "written.json")
+        destination.write(files | kept if options.pdf else files)
+        destination.remove_all_but(files | kept)
+    print(f"Open {options.out / (editions.PDF if options.pdf else f'html/{chosen[0]}.html')}")
+
+
+def hand_out(options: Options, folder: Path, solutions: bool) -> None:
+    """Copy the built notebooks into `folder`, except over those that someone has changed."""
+    built = tree(options.out / "html" / ("solutions" if solutions else "notebooks"))
+    chosen = choose(page_names(options.source), options.chapters)
+    files = {name: path for name, path in built.items() if path.stem in chosen}
+    destination = Destination(folder, folder / ".upf-book-notebooks.json")
+    for name in destination.conflicts(files):
+        print(f"Kept your {name}, which has changes. Rename it to get a fresh copy.")
+        del files[name]
+    destination.write(files)
+    print(f"Wrote {len(files)} notebook{'s' * (len(files) != 1)} to {folder}")
 
 
 def _check_data(runs: Sequence[Run], options: Options) -> None:
@@ -91,13 +116,3 @@ def _check_data(runs: Sequence[Run], options: Options) -> None:
         refuse("tables differ from their records (--record accepts the new ones)", differences)
     for difference in differences:
         print(f"DIFFERS FROM THE RECORD: {difference}")
-
-
-def _publish(files: dict[str, Path], destination: Destination) -> None:
-    refuse(
-        f"these files in {destination.folder} are not as a build left them; "
-        "move them away or choose another --out",
-        destination.conflicts(files),
-    )
-    destination.write(files)
-    destination.remove_all_but(files)

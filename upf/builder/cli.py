@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Sequence
+from dataclasses import fields
 from pathlib import Path
 
 from upf.builder.errors import BuildError
@@ -28,23 +29,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _run(given: argparse.Namespace) -> None:
     # Imported late so that --help is quick, and works without the book's tools.
-    from upf.builder.build import Options, build
+    from upf.builder.build import Options, build, hand_out
     from upf.builder.lint import lint
 
     if given.command == "lint":
-        lint(given.source, given.chapter, given.fix)
-    else:
-        build(
-            Options(
-                given.source,
-                given.out,
-                given.chapter,
-                given.parameter,
-                given.strict,
-                given.record,
-                given.force,
-            )
-        )
+        lint(given.source, given.chapters, given.fix)
+        return
+    options = Options(**{field.name: getattr(given, field.name) for field in fields(Options)})
+    build(options)
+    if given.command == "notebooks":
+        hand_out(options, given.folder, given.solutions)
 
 
 def _folder(text: str) -> Path:
@@ -52,48 +46,63 @@ def _folder(text: str) -> Path:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="upf-book", description="Build the book from its code.")
-    commands = parser.add_subparsers(dest="command", required=True)
-
-    def command(name: str, summary: str) -> argparse.ArgumentParser:
-        sub = commands.add_parser(name, help=summary, description=summary)
-        sub.add_argument(
-            "--source",
-            type=_folder,
-            default=SOURCE,
-            metavar="DIR",
-            help="the folder with _toc.yml and book/ (default: this package's)",
-        )
-        sub.add_argument(
-            "--chapter",
-            nargs="+",
-            action="extend",
-            default=[],
-            metavar="NAME",
-            help="only these pages, by number or file name: 3, 03, index",
-        )
-        return sub
-
-    build = command("build", "run the chapters and write html/, figures/ and tables/")
-    build.add_argument(
-        "--out", type=_folder, default="_build", metavar="DIR", help="default: _build"
+    pages = argparse.ArgumentParser(add_help=False)
+    pages.add_argument(
+        "--chapter",
+        dest="chapters",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="NAME",
+        help="only these pages, by number or file name: 3, 03, index",
     )
-    build.add_argument(
+    pages.add_argument(
+        "--source",
+        type=_folder,
+        default=SOURCE,
+        metavar="DIR",
+        help="the folder with _toc.yml and book/ (default: this package's)",
+    )
+
+    building = argparse.ArgumentParser(add_help=False, parents=[pages])
+    building.add_argument(
+        "--out", type=_folder, default="_build", metavar="DIR", help="where to build (_build)"
+    )
+    building.add_argument(
         "-p",
         "--parameter",
+        dest="parameters",
         nargs=2,
         action="append",
         default=[],
         metavar=("NAME", "VALUE"),
         help="override a parameter in each chapter that has it",
     )
+    building.add_argument(
+        "--repository",
+        metavar="OWNER/NAME",
+        help="the book's GitHub repository, for Binder and Colab links (GITHUB_REPOSITORY)",
+    )
     for flag, summary in [
         ("--force", "run unchanged chapters too"),
         ("--strict", "fail on substituted data, or a table that differs from its record"),
         ("--record", "replace the records in data/results/ by this build's tables"),
     ]:
-        build.add_argument(flag, action="store_true", help=summary)
+        building.add_argument(flag, action="store_true", help=summary)
 
-    lint = command("lint", "run ruff on the chapters' code cells")
+    parser = argparse.ArgumentParser(prog="upf-book", description="Build the book from its code.")
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    def command(name: str, shared: argparse.ArgumentParser, does: str) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, parents=[shared], help=does, description=does)
+        sub.set_defaults(pdf=name == "pdf")
+        return sub
+
+    command("build", building, "run the chapters and write html/, figures/ and tables/")
+    command("pdf", building, "build, and print the book to upf-book.pdf (needs Chromium)")
+    notebooks = command("notebooks", building, "build, and copy the chapters' notebooks to DIR")
+    notebooks.add_argument("folder", type=_folder, metavar="DIR")
+    notebooks.add_argument("--solutions", action="store_true", help="the teacher's edition")
+    lint = command("lint", pages, "run ruff on the chapters' code cells")
     lint.add_argument("--fix", action="store_true", help="format the cells in place")
     return parser

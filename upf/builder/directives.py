@@ -67,6 +67,7 @@ class PageTable(Result):
         markdown = self.required("markdown", ".md").read_text("utf-8")
         (table,) = self.parse(StringList(markdown.splitlines()))
         assert isinstance(table, nodes.table)
+        table["classes"].append("computed")
         table.insert(0, nodes.title("", "", *self.caption()))
         return self.labelled(table)
 

@@ -24,6 +24,7 @@ from nbformat import NotebookNode
 
 from upf.builder.errors import BuildError, plain, refuse
 from upf.builder.paths import RESULTS_VARIABLE
+from upf.builder.publish import vacant
 from upf.builder.runs import Run, environment_digest, run_key
 from upf.builder.sources import Page, has_tag
 
@@ -85,29 +86,25 @@ def _data_variables() -> dict[str, str]:
 def _execute(
     page: Page, overrides: dict[str, Any], variables: dict[str, str], key: str, folder: Path
 ) -> float:
-    pending = folder.with_name(f"{folder.name}.pending")
-    if pending.exists():
-        shutil.rmtree(pending)
+    pending = vacant(folder.with_name(f"{folder.name}.pending"))
     scratch = pending / "scratch"
     scratch.mkdir(parents=True)
     start = time.perf_counter()
     outputs = []
     if page.code:
         variables = variables | {RESULTS_VARIABLE: str(pending)}
-        executed = run_notebook(page.notebook(), overrides, scratch, variables, page.name)
+        executed = _papermill(page.notebook(), overrides, scratch, variables, page.name)
         outputs = [cell.outputs for cell in executed]
         if faults := list(_faults(page, outputs)):
             raise BuildError("\n  ".join(faults))
     seconds = time.perf_counter() - start
     shutil.rmtree(scratch)
     Run(pending).save(page, key=key, seconds=seconds, overrides=overrides, outputs=outputs)
-    if folder.exists():
-        shutil.rmtree(folder)
-    pending.rename(folder)
+    pending.rename(vacant(folder))
     return seconds
 
 
-def run_notebook(
+def _papermill(
     notebook: NotebookNode,
     parameters: dict[str, Any],
     folder: Path,
@@ -129,7 +126,7 @@ def run_notebook(
                 self.transport = "ipc"
                 self.ip = os.path.join(tempfile.gettempdir(), f"upf-{uuid.uuid4().hex[:12]}")
 
-        async def start_kernel(self, **options: Any) -> None:
+        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
             quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
             await super().start_kernel(**options | quiet | {"env": env, "cwd": str(folder)})
 

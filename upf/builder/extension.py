@@ -48,6 +48,26 @@ def name_chapters(app: Sphinx, doctree: nodes.document, docname: str) -> None:
                 text.parent.replace(text, nodes.Text(text.replace("Section", "Chapter")))
 
 
+def adjust_page(
+    app: Sphinx, name: str, template: str, context: dict[str, Any], doctree: nodes.document | None
+) -> None:
+    # Jupyter Book always loads Thebe, which is not used here and logs an error on every page.
+    context["script_files"][:] = [
+        script
+        for script in context["script_files"]
+        if "thebe" not in f"{script.filename} {script.attributes}"
+    ]
+    if context.get("page_source_suffix") == ".ipynb":
+        download = {
+            "type": "link",
+            "url": f"notebooks/{name}.ipynb",
+            "icon": "fas fa-download",
+            "tooltip": "Download this page as a notebook",
+            "label": "download-notebook-button",
+        }
+        context["header_buttons"].append(download)
+
+
 def visit_algorithm(translator: HTML5Translator, node: algorithm) -> None:
     translator.body.append(translator.starttag(node, "figure", CLASS="algorithm"))
 
@@ -64,4 +84,5 @@ def setup(app: Sphinx) -> dict[str, Any]:
     for handler in (mark_slides, fold_solutions, check_results_are_placed):
         app.connect("doctree-read", handler)
     app.connect("doctree-resolved", name_chapters)
+    app.connect("html-page-context", adjust_page, priority=900)  # after the theme's handlers
     return {"parallel_read_safe": True}

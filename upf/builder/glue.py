@@ -9,13 +9,17 @@ ROLE = re.compile(r"\{glue(?::text)?\}`(?:(?P<page>[^`:]+?)(?:\.md|\.ipynb)?::)?
 UNKNOWN = "??"
 
 
+def escape(text: str) -> str:
+    """Markdown that shows `text` as it is, on one line."""
+    return re.sub(r"([\\`*_\[\]<>${}&|#%])", r"\\\1", " ".join(text.split()))
+
+
 def fill(text: str, name: str, runs: Mapping[str, Run]) -> str:
     """Replace the glue roles in text from page `name`. Values stay text, never markup."""
 
     def value(role: re.Match[str]) -> str:
         run = runs.get(role["page"] or name)
-        found = run.values.get(role["key"], UNKNOWN) if run else UNKNOWN
-        return re.sub(r"([\\`*_\[\]<>${}&|#%])", r"\\\1", " ".join(found.split()))
+        return escape(run.values.get(role["key"], UNKNOWN) if run else UNKNOWN)
 
     return ROLE.sub(value, text)
 

@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from upf.builder.errors import refuse
+
 
 class Destination:
     """A folder, with a ledger of the files written there and their hashes.
@@ -26,16 +28,21 @@ class Destination:
             name
             for name, new in files.items()
             if (self.folder / name).exists()
-            and _digest(self.folder / name) not in (self.written.get(name), _digest(new))
+            and digest(self.folder / name) not in (self.written.get(name), digest(new))
         ]
 
     def write(self, files: Mapping[str, Path]) -> None:
-        """Write `files`, which must be free of conflicts."""
+        """Write all of `files`, or none if any of their names holds a file of the user's."""
+        refuse(
+            f"these files in {self.folder} are not as a build left them; "
+            "move them away or choose another --out",
+            self.conflicts(files),
+        )
         try:
             for name, new in files.items():
                 (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(new, self.folder / name)
-                self.written[name] = _digest(new)
+                self.written[name] = digest(new)
         finally:
             self._save()
 
@@ -43,7 +50,7 @@ class Destination:
         """Delete our files from earlier times that are not among `files`."""
         for name in self.written.keys() - files.keys():
             path = self.folder / name
-            if self.written.pop(name) == _digest(path):
+            if self.written.pop(name) == digest(path):
                 path.unlink()
                 with suppress(OSError):  # only an empty folder goes
                     path.parent.rmdir()
@@ -63,5 +70,12 @@ def tree(folder: Path, prefix: str = "") -> dict[str, Path]:
     }
 
 
-def _digest(path: Path) -> str:
+def vacant(folder: Path) -> Path:
+    """Delete one of the builder's own working folders, to make it anew."""
+    if folder.exists():
+        shutil.rmtree(folder)
+    return folder
+
+
+def digest(path: Path) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else ""

@@ -78,7 +78,7 @@ def environment_digest(source: Path, variables: dict[str, str]) -> str:
     files = [*PACKAGE.rglob("*.py"), *PACKAGE.rglob("*.mplstyle"), *PACKAGE.rglob("player.js")]
     files += [*(source / "data").rglob("*"), *(source / "book").glob("*.py")]
     for path in sorted(files):
-        if path.is_file() and "cache" not in path.parts[-3:]:
+        if path.is_file():
             digest.update(path.read_bytes())
     return digest.hexdigest()
 

@@ -1,5 +1,6 @@
 """Stage the executed pages and have Jupyter Book turn them into HTML."""
 
+import json
 import os
 import re
 import shutil
@@ -9,17 +10,19 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import nbformat
+from nbformat.v4 import new_raw_cell
 
-from upf.builder import glue
+from upf.builder import glue, report
 from upf.builder.errors import BuildError, plain, refuse
 from upf.builder.paths import ASSETS, PACKAGE
+from upf.builder.publish import digest, tree, vacant
 from upf.builder.runs import Run
 from upf.builder.sources import page_names
 
 UNRESOLVED = re.compile(r"(?:undefined label|equation not found|target not found): '?([^'\s]+)")
 
 
-def stage(source: Path, runs: Mapping[str, Run], folder: Path) -> Path:
+def _stage(source: Path, runs: Mapping[str, Run], folder: Path) -> None:
     """Lay out the book under `folder`, beside the library so that ``../upf/`` can be quoted."""
     book = folder / "book"
     shutil.copytree(source / "book", book, ignore=shutil.ignore_patterns("*.md", "*.ipynb"))
@@ -36,37 +39,59 @@ def stage(source: Path, runs: Mapping[str, Run], folder: Path) -> Path:
             _stage_notebook(runs[name], runs, book)
         else:
             (book / f"{name}.md").write_text(glue.fill(runs[name].page.text, name, runs), "utf-8")
-    return book
+    report.write(runs.values(), source / "data", book / "_results")
 
 
 def _stage_notebook(run: Run, runs: Mapping[str, Run], book: Path) -> None:
     notebook = run.notebook()
-    for cell in notebook.cells:
+    placed = []
+    for index, cell in enumerate(notebook.cells):
+        line = notebook.metadata.source_map[index]
         if cell.cell_type == "markdown":
             cell.source = glue.fill(cell.source, run.name, runs)
         elif cell.cell_type == "code":
             # Figures and tables appear where their directives are, with their captions.
             cell.outputs = [out for out in cell.outputs if "upf" not in out.get("metadata", {})]
+            # The exported notebook is cut at these marks, which even a removed cell leaves.
+            mark = new_raw_cell(f'<template data-cell="{index}"></template>', id=f"mark-{index}")
+            mark.metadata.format = "text/html"
+            placed.append((mark, line))
+        placed.append((cell, line))
+    notebook.cells, notebook.metadata.source_map = map(list, zip(*placed, strict=True))
     nbformat.write(notebook, book / f"{run.name}.ipynb")
     shutil.copytree(run.folder, book / "_results" / run.name)
 
 
-def render(book: Path, builder: str = "html") -> list[str]:
-    """Build into ``book/_build`` and return the warnings, each with its place in the sources."""
-    command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build"]
+def render(source: Path, runs: Mapping[str, Run], work: Path) -> tuple[Path, list[str]]:
+    """The staged book, with its site in ``_build/html``, and the warnings that it gave.
+
+    Sphinx always starts afresh, since an incremental build forgets the warnings of unchanged
+    pages. It is skipped only when nothing at all has changed.
+    """
+    staged, rendered = vacant(work / "staged"), work / "rendered"
+    _stage(source, runs, staged)
+    inputs = {name: digest(path) for name, path in tree(staged).items()}
+    receipt = rendered / "receipt.json"
+    if not receipt.is_file() or json.loads(receipt.read_text("utf-8"))["inputs"] != inputs:
+        warnings = _jupyter_book(staged / "book")
+        staged.rename(vacant(rendered))
+        receipt.write_text(json.dumps({"inputs": inputs, "warnings": warnings}), "utf-8")
+    return rendered / "book", json.loads(receipt.read_text("utf-8"))["warnings"]
+
+
+def _jupyter_book(book: Path) -> list[str]:
+    command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()"]
     done = subprocess.run(
-        [*command, str(book), "--builder", builder, "-q"],
+        [*command, "build", str(book), "-q"],
         capture_output=True,
         encoding="utf-8",
         env=os.environ | {"PYTHONUTF8": "1"},
     )
-    messages = plain(done.stderr).replace(f"{book.parent}{os.sep}", "")
-    messages = re.sub(r"(book)[/\\](\w+)\.(?:ipynb|md)(?:\.rst)?", r"\1/\2.md", messages)
+    messages = plain(done.stderr).replace(f"{book.parent}{os.sep}", "").strip()
+    messages = re.sub(r"book[/\\](\w+)\.(?:ipynb|md)(?:\.rst)?", r"book/\1.md", messages)
     if done.returncode:
         raise BuildError(f"Jupyter Book failed:\n{messages or done.stdout}")
-    return [
-        m.strip() for m in re.split(r"\n(?=.*(?:WARNING|ERROR|CRITICAL): )", messages.strip()) if m
-    ]
+    return [m.strip() for m in re.split(r"\n(?=.*(?:WARNING|ERROR|CRITICAL): )", messages) if m]
 
 
 def judge(warnings: Sequence[str], chosen: Sequence[Run], others: set[str]) -> None:

@@ -14,7 +14,7 @@ def format_value(value: Any, spec: str = "") -> str:
     if not isinstance(value, Real) or isinstance(value, bool):
         return str(value)
     if not spec and not isinstance(value, Integral):
-        spec = ".3g" if abs(value) < 999.5 else ",.0f"
+        spec = ".3g" if abs(float(value)) < 999.5 else ",.0f"
     return format(value, spec).replace("-", "−")
 
 

@@ -1,0 +1,75 @@
+"""Cut a deck from the blocks of a chapter that follow its ``% slide`` marks."""
+
+import copy
+import html
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from bs4 import Tag
+from markdown_it import MarkdownIt
+from mdit_py_plugins.dollarmath import dollarmath_plugin
+
+from upf.builder import article
+from upf.builder.errors import BuildError
+
+HEADLINES = MarkdownIt("commonmark", {"html": False}).use(
+    dollarmath_plugin, renderer=lambda tex, _: rf"\({html.escape(tex)}\)"
+)
+
+
+@dataclass
+class Slide:
+    """A headline, pictures, and the other blocks that go beside them."""
+
+    headline: str
+    pictures: list[Tag] = field(default_factory=list)
+    blocks: list[Tag] = field(default_factory=list)
+
+
+def deck(site: Path, name: str, book_title: str) -> str | None:
+    """The HTML of ``slides/NAME.html``, or None for a page without marks."""
+    page = article.read(site, name)
+    for link in page.select("[href], [src]"):
+        _move_down(link, name)
+    slides: list[Slide] = []
+    for mark in page.select("template[data-slide]"):
+        if headline := str(mark["data-slide"]):
+            slides.append(Slide(HEADLINES.renderInline(headline)))
+        elif not slides:
+            raise BuildError(f"book/{name}.md: '% slide+' comes before any '% slide: Headline'")
+        block = _marked_block(mark)
+        if block is None:
+            raise BuildError(f"book/{name}.md: no block follows the slide {slides[-1].headline!r}")
+        is_picture = block.name == "figure" and block.img
+        (slides[-1].pictures if is_picture else slides[-1].blocks).append(block)
+    if not slides:
+        return None
+    return article.TEMPLATES.get_template("deck.html").render(
+        name=name,
+        book_title=book_title,
+        title=article.title(page),
+        slides=slides,
+        banner=page.select_one(".upf-banner"),
+    )
+
+
+def _marked_block(mark: Tag) -> Tag | None:
+    for sibling in mark.find_next_siblings():
+        if sibling.name == "section" or sibling.has_attr("data-slide"):
+            break
+        if sibling.get_text(strip=True):  # labels and cell marks are empty
+            block = copy.copy(sibling)
+            article.remove(block, "summary")
+            for folded in block.select("details"):
+                folded.unwrap()
+            return block
+    return None
+
+
+def _move_down(tag: Tag, name: str) -> None:
+    """Make an address of page `name` work from the ``slides/`` folder."""
+    attribute = "href" if tag.has_attr("href") else "src"
+    address = str(tag[attribute])
+    if not re.match(r"\w+:", address):
+        tag[attribute] = f"../{name}.html{address}" if address.startswith("#") else f"../{address}"
