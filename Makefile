@@ -1,6 +1,7 @@
 # Needs only make and Python 3.11 or newer. Example: make book ARGS="--chapter 3"
 PYTHON ?= python3
 VENV ?= .venv
+OLDEST ?= 3.11
 BIN := $(VENV)/bin
 READY := $(VENV)/.installed
 
@@ -19,11 +20,11 @@ lab: notebooks
 	$(BIN)/jupyter lab notebooks
 
 test: $(READY)
-	$(BIN)/pytest -n auto $(ARGS)
+	$(BIN)/pytest -n auto --dist worksteal $(ARGS)
 
 # Checks the real book in _build, in Chromium and by running its notebooks.
 test-site: pdf
-	$(BIN)/pytest -n auto tests/site --built _build
+	BUILT_BOOK=_build $(BIN)/pytest -n auto --dist worksteal tests/site
 
 lint: $(READY)
 	$(BIN)/ruff check
@@ -46,5 +47,5 @@ $(READY): requirements.lock pyproject.toml
 
 # Needs uv. ARGS=--upgrade moves every pin to the newest release.
 lock:
-	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
+	uv pip compile pyproject.toml --all-extras --universal --python-version $(OLDEST) \
 		--no-header --no-annotate --quiet --output-file requirements.lock $(ARGS)

@@ -1,0 +1,92 @@
+import json
+
+from sample_book import chapter, upf_book
+
+from upf.builder import article
+
+IMPORTS = "import matplotlib.pyplot as plt\nimport pandas as pd\nfrom upf.builder import page"
+WARN = "import warnings\nwarnings.warn('careful')"
+
+
+def test_stray_output_and_a_failed_self_check_are_all_reported(book_of, capsys):
+    check = "with page.self_check():\n    assert n == 4, 'wrong solution'"
+    assert upf_book(book_of(chapter(IMPORTS, WARN, "plt.plot([1])", check)), "build") == 1
+    errors = capsys.readouterr().err
+    assert "code cell 3 wrote to stderr" in errors
+    assert "code cell 4 left a figure open" in errors
+    assert "code cell 5 raised AssertionError: wrong solution" in errors
+
+
+def test_a_missing_value_is_an_error(book_of, capsys):
+    assert upf_book(book_of(chapter(prose="{glue}`nothing`")), "build") == 1
+    assert "01_one glues no 'nothing'" in capsys.readouterr().err
+
+
+def test_warnings_are_errors_even_when_nothing_has_changed(book_of, capsys):
+    prose = "{eq}`eq-one-typo` {eq}`eq-two-sound`\n\n% slide Headline\nText."
+    figure = "page.figure(plt.figure(), 'fig-one-lost')"
+    book = book_of(chapter(IMPORTS, figure, prose=prose), **{"02_two": "# Two\n"})
+    for _ in range(2):
+        assert upf_book(book, "build", "--chapter", "01") == 1
+        errors = capsys.readouterr().err
+        assert "eq-one-typo" in errors and "eq-two-sound" not in errors
+        assert "fig-one-lost is made, but no page-figure" in errors
+        assert "write '% slide: Headline'" in errors
+    assert not (book / "out" / "html").exists()
+
+
+def test_one_chapter_builds_alone_with_its_own_python_and_text_stays_text(
+    book_of, tmp_path, monkeypatch, capsys
+):
+    (kernel := tmp_path / "kernels" / "python3").mkdir(parents=True)
+    spec = {"argv": ["false"], "display_name": "other", "language": "python"}
+    (kernel / "kernel.json").write_text(json.dumps(spec))
+    monkeypatch.setenv("JUPYTER_PATH", str(tmp_path))
+    text = "<b>*a*</b> $5 & $6 [x](y) `z`"
+    prose = "Said {glue}`said`, {glue}`02_two::later` in {numref}`ch-two`."
+    cells = IMPORTS, f"page.glue(said={text!r})", WARN
+    book = book_of(chapter(*cells, prose=prose, tags="show-stderr"), **{"02_two": ""})
+    (book / "book" / "02_two.md").unlink()
+    assert upf_book(book, "build", "--chapter", "book/01_one.md") == 0
+    page = article.read(book / "out" / "html", "01_one").get_text()
+    assert f"Said {text}, ??" in page and "UserWarning: careful" in page
+    assert upf_book(book, "build") == 1
+    assert "_toc.yml lists 02_two" in capsys.readouterr().err
+
+
+def test_substituted_data_is_announced_refused_by_strict_and_not_cached(book_of, tmp_path, capsys):
+    real = tmp_path / "real.csv"
+    load = f"import os\nif not os.path.exists({str(real)!r}):\n    page.substituted('A <mock>.')"
+    book = book_of(chapter(IMPORTS, load))
+    assert upf_book(book, "build") == 0
+    assert "SUBSTITUTED DATA in 01_one: A <mock>." in capsys.readouterr().out
+    banner = article.one(article.read(book / "out" / "html", "01_one"), ".upf-banner")
+    assert banner.get_text() == "Substituted data. A <mock>."
+    assert upf_book(book, "build", "--strict") == 1
+    assert "refuse substituted data" in capsys.readouterr().err
+    real.touch()
+    assert upf_book(book, "build", "--strict") == 0
+
+
+def test_a_table_is_held_against_its_record_unless_a_parameter_changed(book_of, capsys):
+    table = "page.record(pd.DataFrame({'f': ['PF'], 'e_mean': [n], 'e_var': [1]}), 'errors', 100)"
+    book = book_of(chapter(IMPORTS, table))
+    record = book / "data" / "results" / "errors.csv"
+    assert upf_book(book, "build", "--strict", "--record") == 0
+    assert record.read_text() == "f,e_mean,e_var\nPF,3,1\n"
+    record.write_text("f,e_mean,e_var\nPF,4,1\n")
+    assert upf_book(book, "build", "--strict") == 1
+    assert "errors.csv: (PF) has e 3, recorded as 4" in capsys.readouterr().err
+    assert upf_book(book, "build", "--strict", "-p", "n", 9) == 0
+
+
+def test_lint_names_the_line_and_formats_only_the_cells(book_of, sample, capsys):
+    assert upf_book(sample, "lint") == 0
+    text = chapter("y=n+1\nprint(undefined)", prose="y=n+1 stays.")
+    book = book_of(text)
+    assert upf_book(book, "lint") == 1
+    errors = capsys.readouterr().err
+    assert "not formatted" in errors
+    assert f"01_one.md:{text.splitlines().index('print(undefined)') + 1}: F821" in errors
+    upf_book(book, "lint", "--fix")
+    assert (book / "book" / "01_one.md").read_text() == text.replace("y=n+1\n", "y = n + 1\n")
