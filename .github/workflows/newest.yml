@@ -1,0 +1,26 @@
+# Runs CI on the newest release of every dependency, to learn early when one breaks the book.
+name: Newest dependencies
+
+on:
+  schedule:
+    - cron: "17 5 * * 1"
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+jobs:
+  build:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    env:
+      CHROMIUM: /usr/bin/google-chrome
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.13"
+      - run: pip install uv
+      - run: make lock OLDEST=3.13 ARGS=--upgrade
+      - run: git diff requirements.lock
+      - run: bash .ci/run
