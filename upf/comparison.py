@@ -48,9 +48,9 @@ def compare(
         progress: Show a progress bar once the work has taken a few seconds.
 
     Returns:
-        A row per filter: `rmse` and `log_likelihood`, each a mean over the runs that finished with
-        its standard error (`_se`); mean `ess`; `seconds` per run; the counts `runs`, `warned` and
-        `failed`; and the `first_failure`'s message.
+        A row per filter, with `rmse` and `log_likelihood`, each a mean over the runs that finished
+        and its standard error (`_se`); mean `ess`; `seconds` per run; the counts `runs`, `warned`
+        and `failed`; and the `first_failure`'s message.
     """
     import pandas as pd
     from joblib import Parallel, delayed

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Belief = Normal | Cloud
+# A step's row, some of the runs, and what is believed of them.
+Posterior = tuple[int, slice | Indices, Belief]
 
 
 def central_levels(level: float) -> Array:
@@ -48,8 +50,8 @@ class Estimates(ABC):
         self._intervals: dict[float, Array] = {}
 
     @abstractmethod
-    def beliefs(self) -> Iterator[tuple[int, slice | Indices, Belief]]:
-        """Each step's row, the runs still going, and their posterior."""
+    def beliefs(self) -> Iterator[Posterior]:
+        """Every step of one block of runs, then of the next block."""
 
     @property
     def std(self) -> Array:

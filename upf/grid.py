@@ -108,6 +108,10 @@ class GridFilter(Filter):
     def _for(self, runs: int) -> Array:
         return np.broadcast_to(self.points[:, None], (len(self.axes), runs, self.points.shape[1]))
 
+    def runs_at_once(self, sensors: int) -> int:
+        """Many, because a block's runs share the costly transition kernel."""
+        return 20 * super().runs_at_once(sensors)
+
     def footprint(self, sensors: int) -> tuple[float, float]:
         cells = self.points.shape[1]
         return cells * (4 * (len(self.axes) + sensors) + 8), cells * (len(self.axes) + 3)

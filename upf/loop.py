@@ -1,5 +1,6 @@
 """The one run loop that serves every filter."""
 
+import math
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -21,6 +22,9 @@ from upf.settings import Seed, counted, fixed_seed, generator, require_memory
 from upf.stream import Stream
 
 Runs = slice | Indices
+
+# Runs are filtered in blocks whose work fits the cache.
+_BLOCK_FLOATS = 2_000_000
 
 
 class Outcome(NamedTuple):
@@ -100,17 +104,18 @@ class Filter(ABC):
         series = read_series(self.model, y, inputs)
         self.require_room(series, stored=False, history=False)
         total = np.zeros(series.values.shape[2])
-        for _, _, outcome in self._steps(series, fixed_seed(seed), False, False, progress, {}):
-            total += outcome.log_evidence
+        for _, alive, outcome in self._steps(series, fixed_seed(seed), False, False, progress, {}):
+            total[alive] += outcome.log_evidence
         return total if series.batched else float(total[0])
 
     def stream(self, seed: Seed = None) -> Stream:
         """A filter that takes one observation at a time, and gives the same numbers as `run`."""
         return Stream(self, self.generators(fixed_seed(seed)))
 
-    def generators(self, seed: int) -> tuple[Generator, Generator]:
+    def generators(self, seed: int, block: int = 0) -> tuple[Generator, Generator]:
         """Forecasts draw apart from the filter, so that asking for one changes nothing else."""
-        return generator(seed, "filter"), generator(seed, "forecast")
+        later = str(block or "")
+        return generator(seed, "filter" + later), generator(seed, "forecast" + later)
 
     @np.errstate(all="ignore")
     def step(
@@ -138,30 +143,38 @@ class Filter(ABC):
         progress: bool,
         failures: dict[int, str],
     ) -> Iterator[tuple[int, Runs, Outcome]]:
+        """Every step of one block of runs, then of the next block."""
         keep_heap_warm()
-        rngs, belief = self.generators(seed), None
-        numbers = np.arange(series.values.shape[2])
-        alive: Runs = slice(None)
-        for row in counted(len(series.values), self.name, progress):
-            while True:
+        steps, sensors, runs = series.values.shape
+        size = self.runs_at_once(sensors)
+        for done in counted(steps * math.ceil(runs / size), self.name, progress):
+            block, row = divmod(done, steps)
+            if row == 0:
+                start, stop = block * size, min((block + 1) * size, runs)
+                alive: Runs = slice(start, stop)
+                numbers = np.arange(start, stop)
+                rngs, belief = self.generators(seed, block), None
+            while len(numbers):
                 try:
                     y = series.values[row][:, alive]
                     outcome = self.step(belief, y, series.step(row), rngs, report)
-                    break
                 except Error as error:
-                    survivors, failed = np.delete(np.arange(len(numbers)), error.runs), error.runs
-                    error.runs = numbers[failed].tolist()
+                    survivors = np.delete(np.arange(len(numbers)), error.runs)
+                    failed = error.runs = numbers[error.runs].tolist()
                     if not (carry_on and failed):
-                        first = error.runs[0] if failed else None
+                        first = failed[0] if failed else None
                         raise located(error, *series.where(row, first))  # noqa: B904
-                    for run in error.runs:
+                    for run in failed:
                         failures[run] = f"At {place(*series.where(row, run))}: {error}"
                     alive = numbers = numbers[survivors]
-                    if len(numbers) == 0:
-                        return
                     belief = belief and belief.select(survivors)
-            belief = outcome.belief
-            yield row, alive, outcome
+                else:
+                    belief = outcome.belief
+                    yield row, alive, outcome
+                    break
+
+    def runs_at_once(self, sensors: int) -> int:
+        return math.ceil(_BLOCK_FLOATS / self.footprint(sensors)[0])
 
     def far(self, u: Step) -> float:
         """How many standard deviations from its forecast make an observation suspect."""
@@ -175,7 +188,8 @@ class Filter(ABC):
         per_step = stored * (states * (states + 1) + sensors * (sensors + 4) + 2) + history * kept
         size = f" of {self.particles:,} particles" if self.particles else ""
         job = f"{self.name} on {runs:,} run(s){size} over {steps:,} step(s)"
-        require_memory(runs * (working + steps * per_step), job + history * " with its history")
+        floats = min(runs, self.runs_at_once(sensors)) * working + runs * steps * per_step
+        require_memory(floats, job + history * " with its history")
 
     def __repr__(self) -> str:
         size = f" with {self.particles:,} particles" if self.particles else ""

@@ -9,7 +9,7 @@ import numpy as np
 from upf.calling import evaluate
 from upf.cloud import Cloud
 from upf.errors import ModelError, SettingError
-from upf.estimates import Belief, Estimates, central_levels, labelled
+from upf.estimates import Belief, Estimates, Posterior, central_levels, labelled
 from upf.likelihood import Likelihood
 from upf.linalg import Array, Indices
 from upf.series import Series
@@ -40,7 +40,7 @@ class Result(Estimates):
         super().__init__(filter.name, filter.model, series)
         self.filter, self._replay = filter, replay
         self.failures: dict[int, str] = {}
-        self._history: list[tuple[int, slice | Indices, Belief]] = []
+        self._history: list[Posterior] = []
         states, sensors = len(self.states), series.values.shape[1]
         shapes = [(states,), (states, states), (sensors,), (sensors, sensors)]
         shapes = shapes[: 2 if isinstance(filter.model.observation, Likelihood) else 4]
@@ -66,7 +66,7 @@ class Result(Estimates):
 
     @property
     def forecast(self) -> Array:
-        """The mean of `y[k]`, made before `y[k]` is looked at: `(steps, m)`."""
+        """The mean of `y[k]`, made before `y[k]` is looked at, of shape `(steps, m)`."""
         return self._forecasts(0)
 
     @property
@@ -101,8 +101,8 @@ class Result(Estimates):
         steps, and about `level` of the readings inside the forecast interval.
 
         Returns:
-            A row per sensor: the count `observed`, `mean`, `std`, `lag_1_correlation`, the share
-            `inside_interval`, and the `largest` in size.
+            A row per sensor, with the count `observed`, `mean`, `std`, `lag_1_correlation`, the
+            share `inside_interval`, and the `largest` in size.
         """
         import pandas as pd
 
@@ -149,7 +149,7 @@ class Result(Estimates):
 
         return plot_forecasts(self, **options)
 
-    def beliefs(self) -> Iterator[tuple[int, slice | Indices, Belief]]:
+    def beliefs(self) -> Iterator[Posterior]:
         if self._history:
             yield from self._history
             return

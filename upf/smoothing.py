@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -9,7 +10,7 @@ from numpy.random import Generator
 from upf.angles import difference
 from upf.cloud import Cloud
 from upf.errors import LostTrackError, SettingError
-from upf.estimates import Belief, Estimates
+from upf.estimates import Belief, Estimates, Posterior
 from upf.gaussian import Normal, factorise
 from upf.inputs import Step
 from upf.kalman import GaussianFilter
@@ -28,22 +29,20 @@ class Smoothed(Estimates):
         paths: From backward sampling, whole trajectories `(paths, steps, d)`; otherwise None.
     """
 
-    def __init__(self, result: Result, beliefs: list[Belief]) -> None:
+    def __init__(self, result: Result, beliefs: list[Posterior]) -> None:
         super().__init__(result.name, result.filter.model, result.series)
         self._beliefs = beliefs
         self.mean = self._collect(lambda belief: belief.mean_and_cov(self.angles)[0])
-        self.cov = self._collect(
-            lambda belief: belief.mean_and_cov(self.angles)[1] + np.zeros(self.runs)
-        )
+        self.cov = self._collect(lambda belief: belief.mean_and_cov(self.angles)[1])
         self.paths = None
-        if isinstance(beliefs[0], Cloud):
+        if not isinstance(result.filter, GaussianFilter):
             points = self._collect(
                 lambda cloud: difference(cloud.points, 0.0, self.angles).swapaxes(1, 2)
             )
             self.paths = np.moveaxis(points, -1, -3)
 
-    def beliefs(self) -> Iterator[tuple[int, slice, Belief]]:
-        return ((row, slice(None), belief) for row, belief in enumerate(self._beliefs))
+    def beliefs(self) -> Iterator[Posterior]:
+        return iter(self._beliefs)
 
     def _headline(self) -> str:
         return f"Smoothed {super()._headline()}"
@@ -67,19 +66,28 @@ def smooth(result: Result, paths: int = 200, seed: Seed = None, progress: bool =
     filter, paths, rng = result.filter, whole_number("paths", paths), generator(seed, "smooth")
     sampled = 0 if isinstance(filter, GaussianFilter) else 3 * paths * (filter.model.dimension + 1)
     require_memory(result.runs * result.steps * (filter.footprint(0)[1] + sampled), "Smoothing")
-    beliefs = [belief for _, _, belief in result.beliefs()]
-    with np.errstate(all="ignore"):
-        if isinstance(last := beliefs[-1], Cloud):
-            chosen = np.array([rng.choice(len(w), paths, p=w) for w in last.weights])
-            beliefs[-1] = _evenly_weighted(np.take_along_axis(last.points, chosen[None], axis=2))
-        for done in counted(result.steps - 1, "Smoothing", progress):
-            row = result.steps - 2 - done
-            now, later, u = beliefs[row], beliefs[row + 1], result.series.step(row + 1)
-            if isinstance(now, Cloud) and isinstance(later, Cloud):
-                beliefs[row] = _sample_back(filter.model, now, later.points, u, rng)
-            else:
-                beliefs[row] = _rts_step(filter, now, later, u)  # type: ignore[arg-type]
+    beliefs = list(result.beliefs())
+    later: Any = None
+    for done in counted(len(beliefs), "Smoothing", progress):
+        row, runs, now = beliefs[-1 - done]
+        u = result.series.step(row + 1)
+        with np.errstate(all="ignore"):
+            if row == result.steps - 1:
+                later = _final(now, paths, rng)
+            elif isinstance(now, Cloud):
+                later = _sample_back(filter.model, now, later.points, u, rng)
+            elif isinstance(filter, GaussianFilter):
+                later = _rts_step(filter, now, later, u)
+        beliefs[-1 - done] = row, runs, later
     return Smoothed(result, beliefs)
+
+
+def _final(belief: Belief, paths: int, rng: Generator) -> Belief:
+    """At the last step there is nothing later to learn from."""
+    if not isinstance(belief, Cloud):
+        return belief
+    chosen = np.array([rng.choice(len(w), paths, p=w) for w in belief.weights])
+    return _evenly_weighted(np.take_along_axis(belief.points, chosen[None], axis=2))
 
 
 def _rts_step(filter: GaussianFilter, now: Normal, later: Normal, u: Step) -> Normal:

@@ -162,3 +162,15 @@ def test_one_seed_for_simulating_and_filtering_shares_no_draws(walk):
     model = walk(initial=Gaussian(std=0))
     x, _ = model.simulate(1, seed=0)
     assert x[0, 0] not in upf.PF(model, 10).run([np.nan], seed=0).clouds()[0]
+
+
+def test_a_batch_larger_than_one_block_keeps_its_runs_apart(walk, any_filter, monkeypatch):
+    each = any_filter(walk())
+    monkeypatch.setattr(each, "runs_at_once", lambda sensors: 2)
+    y = np.array([[0, 1], [2, 1], [0, 1], [-1, -2], [1, 0]], dtype=float)[:, :, None]
+    result, exact = each.run(y, seed=0), upf.KF(walk()).run(y)
+    assert_allclose(result.median(), exact.mean, atol=tolerance(each))
+    assert_allclose(each.log_likelihood(y, seed=0), result.log_likelihood)
+    smoothed = upf.smooth(result, paths=2000, seed=0)
+    assert_allclose(smoothed.mean, upf.smooth(exact).mean, atol=tolerance(each))
+    assert (result.mean[0] != result.mean[2]).all() == bool(each.particles)
