@@ -52,10 +52,12 @@ def film(
         The figure; empty axes under the video, for a plot against the frame number; and a function
         that draws frame k = 1, 2, ...
     """
-    fig, (screen, strip) = plt.subplots(2, figsize=(6.4, 5.1), height_ratios=[3.6, 0.9])
+    # Placed by hand, so that the strip's labels take no width from the video.
+    fig = plt.figure(figsize=(6.4, 5.4), layout="none")
+    screen, strip = fig.add_axes((0, 0.27, 1, 2 / 3)), fig.add_axes((0.125, 0.095, 0.86, 0.15))
     size, (points, weights) = len(clip.start), result.clouds()
     image = show_frame(screen, demo, clip.frames[0])
-    (dots,) = screen.plot([], [], "o", ms=1.5, mew=0, color=_SPARK, alpha=0.8)
+    (dots,) = screen.plot([], [], "o", ms=1.8, mew=0, color=_SPARK)
     ghosts = LineCollection([], colors=_SPARK, linewidths=0.8)
     screen.add_collection(ghosts)
     halo = [withStroke(linewidth=3.8, foreground="white")]
@@ -66,7 +68,7 @@ def film(
         rim.set_label(f"{label} tracker")
         tracks.append((poses, trail, rim))
     screen.plot([], [], "o", color=_SPARK, mec="0.4", mew=0.5, label="particles")
-    fig.legend(loc="outside upper center", ncols=3, reverse=True, borderpad=0)
+    fig.legend(loc="upper center", ncols=3, reverse=True, borderpad=0)
     cursor = strip.axvline(1, color="0.3", lw=1)
     strip.set(xlim=(0.5, len(clip.frames) + 0.5), xlabel="frame $k$")
 
@@ -74,7 +76,9 @@ def film(
         cloud, weight = points[k - 1, :size], weights[k - 1]
         likeliest = weight.argsort()[-_LIKELIEST:]
         image.set_data(clip.frames[k - 1])
-        dots.set_data(*cloud[:2])
+        # One dot to a pixel, or the cloud would hide the target.
+        _, shown = np.unique(np.round(cloud[0] + 1j * cloud[1]), return_index=True)
+        dots.set_data(*cloud[:2, shown])
         ghosts.set_segments(list(contours(demo.outline, cloud[:, likeliest])))
         ghosts.set_alpha(0.8 * (weight[likeliest] / weight.max()) ** 0.25)
         for poses, trail, rim in tracks:

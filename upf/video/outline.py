@@ -12,7 +12,7 @@ from upf.linalg import Array
 #: Each probe compares two pixels, this far inside and outside the outline.
 REACH = 1.25
 #: The difference in brightness, on a scale of 0 to 1, that counts as an edge.
-CONTRAST = 0.12
+CONTRAST = 0.08
 #: The chance that a probe finds an edge on the true outline, and anywhere else.
 ON_TARGET, IN_CLUTTER = 0.8, 0.25
 

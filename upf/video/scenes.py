@@ -14,7 +14,7 @@ from upf.linalg import Array
 from upf.video.outline import Outline
 
 HEIGHT, WIDTH, FRAMES = 90, 160, 40
-BEETLE, LEAF, BALL = Outline(7, 7), Outline(13, 6), Outline(6, 6)
+BEETLE, LEAF, BALL = Outline(7, 7), Outline(13, 6, probes=28), Outline(6, 6)
 #: Where the leaf hangs in still air, and how fast a falling ball gains speed, in pixels and frames.
 LEAF_AT_REST, GRAVITY = np.array([80.0, 45.0, -0.6]), 1.2
 

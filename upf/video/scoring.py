@@ -15,6 +15,6 @@ def distances(estimates: Array, poses: Array) -> Array:
 
 
 def locked(distance: Array, radius: float) -> Mask:
-    """Whether a track, along the last axis, never stays beyond `radius` for `PATIENCE` frames."""
+    """Whether a track, along the last axis, never stays beyond `radius` for five frames."""
     astray = ~(distance <= radius)
     return np.asarray(~sliding_window_view(astray, PATIENCE, axis=-1).all(axis=-1).any(axis=-1))

@@ -149,13 +149,15 @@ def darting(x: Array, u: Step, kick: Array) -> Array:
 
 
 def bouncing(x: Array, u: Step, noise: Array) -> Array:
-    """A ball flies on (mode 0), or is hit back up at some moment between two frames (mode 1)."""
+    """A ball flies on (mode 0), or is hit back up between two frames (mode 1)."""
     jitter, hit, moment = noise[:2], noise[2], noise[3]
     mode = (hit == 1) & (x[3] > 0)  # only a falling ball can be hit
     onward = x[2:4] + [[0], [GRAVITY]]
-    velocity = np.where(mode, x[2:4] * [[1], [-1]] + 4 * jitter, onward + jitter)
-    before = np.where(mode, moment, 0.5)
-    return np.vstack([x[:2] + before * x[2:4] + (1 - before) * velocity, velocity, mode])
+    rebound = x[2:4] * [[1], [-1]]
+    velocity = np.where(mode, rebound + 4 * jitter, onward + jitter)
+    before = np.where(mode, moment, 0.5)  # the share of the step at the old velocity
+    position = x[:2] + before * x[2:4] + (1 - before) * velocity
+    return np.vstack([position, velocity, mode])
 
 
 # Both trackers were tuned on the clips of seeds 1000 to 1199, so score them on others. Each Kalman
@@ -166,7 +168,7 @@ AGILE = Demo(
     ("x", "y", "v_x", "v_y"),
     upf.NonAdditive(darting, upf.StudentT(2, scale=[1.5, 1.5])),
     ambling,
-    Tuning((4.5, 4.5), 0.125, -30),
+    Tuning((6.75, 4.5), 0.25, 8),
     ("#120d14", "#3d3540", "#7a6a68", "#c9ad94", "#ffe9d0"),
 )
 CAMOUFLAGE = Demo(
@@ -175,7 +177,7 @@ CAMOUFLAGE = Demo(
     ("x", "y", "angle", "v_x", "v_y", "v_angle"),
     swaying((1.4, 0.8, 0.03)),
     swaying,
-    Tuning((0.93, 0.53, 0.009), 0.5, -4),
+    Tuning((0.93, 0.53, 0.0133), 0.5, 0),
     ("#03090c", "#12302f", "#35604c", "#86a673", "#eef3c8"),
 )
 MIXED = Demo(
@@ -187,7 +189,7 @@ MIXED = Demo(
         upf.Joint(upf.Gaussian(std=[0.3, 0.4]), upf.Categorical([0.8, 0.2]), upf.Uniform()),
     ),
     falling,
-    Tuning((0.44, 5), 1, -4),
+    Tuning((0.44, 7.5), 2, -30),
     ("#070a1c", "#1b2a55", "#41598f", "#a49fc4", "#fff0e0"),
 )
 DEMOS = {"agile": AGILE, "camouflage": CAMOUFLAGE, "mixed": MIXED}
