@@ -47,7 +47,8 @@ def test_mending_the_three_slips_gives_an_independent_implementations_errors():
 def test_every_switch_changes_the_upf(switch):
     demos = (SyntheticDemo(), SyntheticDemo(**{switch: False}))
     on, off = (demo.errors(X[:10], Y[:10], 20, seed=0)["UPF"] for demo in demos)
-    assert not np.allclose(on, off)
+    # max() skips a lost run, whose NaN would otherwise count as a change.
+    assert (on - off).abs().max() > 1e-8
 
 
 def test_the_error_counts_the_known_first_point():
@@ -55,6 +56,11 @@ def test_the_error_counts_the_known_first_point():
     squares = (ekf.run(Y[:3]).mean - X[:3]) ** 2
     errors = synthetic_errors({"EKF": ekf}, X[:3], Y[:3])["EKF"]
     np.testing.assert_allclose(errors, np.sqrt(squares.sum(axis=(1, 2)) / 60))
+
+
+def test_a_series_with_no_axis_of_runs_is_refused():
+    with pytest.raises(upf.DataError, match="runs, steps, 1"):
+        synthetic_errors({"EKF": upf.EKF(MODEL)}, X[0], Y[0])
 
 
 def test_the_table_has_a_row_for_each_protocol_and_filter():

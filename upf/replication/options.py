@@ -39,6 +39,10 @@ Predictions = dict[tuple[str, str], Array]
 class OptionDemo:
     """The script's protocol. Each field is one of its departures, and False takes it away.
 
+    The prices come from `option_model`, which continues them to a negative volatility in its own
+    way; the script puts that volatility into the formula. Sigma points go there at the start,
+    long before the scored days.
+
     Args:
         look_ahead: The `as_published` prediction of PF-EKF and UPF is the mean price over
             particles from a proposal that has seen that day's prices.
@@ -57,7 +61,7 @@ class OptionDemo:
     carried_covariance: bool = True
 
     def filters(self, particles: int = 100) -> dict[str, Filter]:
-        """The five filters, by name."""
+        """The five filters, by name. The script itself has 10 particles."""
         believed, target = option_model(), option_model(start_var=0)
         guide = option_model(1e-4, 1e-6) if self.tuned_proposals else believed
         if self.narrow_vega:

@@ -11,6 +11,7 @@ from upf import models
 from upf.comparison import compare
 from upf.distributions import Gaussian
 from upf.equations import Additive
+from upf.errors import DataError
 from upf.inputs import Step
 from upf.kalman import EKF
 from upf.linalg import Array
@@ -44,7 +45,7 @@ class SyntheticDemo:
     """The script's protocol. Each field is one of its departures, and False takes it away.
 
     Args:
-        root_error: The column headed "MSE" holds the root of the mean square error.
+        root_error: The score is the root of the mean square error, which the slides head "MSE".
         zero_mean_noise: Every Kalman step takes the process noise, of mean 1.5, as zero-mean.
         floored_likelihood: 1e-99 is added to the likelihood.
         step_density: The weights take the Gamma's formula at x[k] - x[k - 1] as the transition
@@ -115,6 +116,10 @@ def synthetic_errors(
         y: Their observations.
         seed: An integer or a `numpy.random.Generator`.
     """
+    if np.ndim(y) != 3:
+        raise DataError(
+            f"y must be (runs, steps, 1); got {np.shape(y)}. Simulate with runs=, even for one run."
+        )
     runs = compare(filters, x, y, seed=seed, per_run=True, progress=False)
     steps = np.shape(y)[1]
     errors = runs.pivot(index="run", columns="filter", values="rmse")[list(filters)]
