@@ -43,8 +43,8 @@ sphinx:
     default_role: code
     highlight_language: python
     autodoc_member_order: bysource
-    autodoc_typehints: description
-    autodoc_typehints_description_target: documented_params
+    # The docstrings give shapes, which say more than NumPy's long type names.
+    autodoc_typehints: none
     autodoc_preserve_defaults: true
     napoleon_use_ivar: true
     math_eqref_format: "({number})"

@@ -2,6 +2,7 @@ import os
 import re
 import subprocess
 import sys
+import unicodedata
 from functools import cache
 from urllib.parse import unquote, urlsplit
 
@@ -23,6 +24,11 @@ def parsed(path):
 @cache
 def anchors(path):
     return {tag["id"] for tag in parsed(path).select("[id]")}
+
+
+def words(pdf_page):
+    """The text on one line, with ligatures taken apart."""
+    return " ".join(unicodedata.normalize("NFKC", pdf_page.extract_text()).split())
 
 
 def test_every_link_and_anchor_inside_the_site_exists(site):
@@ -77,10 +83,10 @@ def test_the_students_notebook_runs_under_plain_papermill(site, notebook, tmp_pa
 
 def test_the_pdfs_contents_give_the_page_where_each_chapter_starts(site, chapters):
     pdf = PdfReader(site.parent / "upf-book.pdf")
-    contents = " ".join(" ".join(page.extract_text() for page in pdf.pages[1:6]).split())
+    contents = " ".join(map(words, pdf.pages[1:6]))
     for chapter in chapters:
         title = article.title(article.read(site, chapter.name))
         number = int(re.search(rf"(?<![\d.]){re.escape(title)} (\d+)", contents)[1])
-        text = " ".join(pdf.pages[number - 1].extract_text().split())
+        text = words(pdf.pages[number - 1])
         assert text.startswith(title) and text.endswith(str(number))
         assert "\\(" not in text

@@ -30,6 +30,7 @@ def test_a_page_is_whole_and_fits_a_phone(visit, page):
         first = player.locator("[part=frame]").get_attribute("src")
         player.get_by_role("button", name="Play").click()
         expect(player.locator("[part=frame]")).not_to_have_attribute("src", first)
+        expect(player.locator("[part=frame]")).not_to_have_js_property("naturalWidth", 0)
         player.get_by_role("button", name="Pause").click()
 
 

@@ -1,5 +1,7 @@
 """The book's own directives: ``page-figure``, ``page-table`` and ``algorithm``."""
 
+import base64
+import json
 from pathlib import Path
 
 from docutils import nodes
@@ -55,9 +57,16 @@ class PageFigure(Result):
         uri = "/" + png.relative_to(self.env.srcdir).as_posix()
         body: list[nodes.Node] = [nodes.image(uri=uri, alt=alt, width=f"{width}px")]
         if (film := self.result("films", ".json")).is_file():
-            opening = pictures.player_tag(film.read_text("utf-8"), alt, width)
-            body = [raw_html(opening), *body, raw_html("</upf-player>")]
+            body = [raw_html(self.player_tag(film, alt, width)), *body, raw_html("</upf-player>")]
         return self.labelled(nodes.figure("", *body, nodes.caption("", "", *self.caption())))
+
+    def player_tag(self, path: Path, alt: str, width: int) -> str:
+        """Unpack the frames into files, which a reader fetches only on using the player."""
+        film, folder = json.loads(path.read_text("utf-8")), f"_films/{path.stem}"
+        (target := Path(self.env.app.outdir, folder)).mkdir(parents=True, exist_ok=True)
+        for index, frame in enumerate(film.pop("frames")):
+            (target / f"{index}.webp").write_bytes(base64.b64decode(frame))
+        return pictures.player_tag(json.dumps(film), alt, width, folder)
 
 
 class PageTable(Result):

@@ -43,9 +43,9 @@ def frames(figure: Figure, draw: Callable[[Any], object], values: Iterable[Any])
     return encoded
 
 
-def player_tag(film: str, alt: str, width: int) -> str:
+def player_tag(film: str, alt: str, width: int, folder: str = "") -> str:
     """The opening tag of a player of `film` (JSON); the still image goes inside it."""
     return (
         f'<upf-player style="width: {width}px" data-alt="{html.escape(alt)}" '
-        f'data-film="{html.escape(film)}">'
+        f'src="{html.escape(folder)}" data-film="{html.escape(film)}">'
     )

@@ -13,9 +13,8 @@ from mdit_py_plugins.dollarmath import dollarmath_plugin
 from upf.builder import article
 from upf.builder.errors import BuildError
 
-HEADLINES = MarkdownIt("commonmark", {"html": False}).use(
-    dollarmath_plugin, renderer=lambda tex, _: rf"\({html.escape(tex)}\)"
-)
+HEADLINES = MarkdownIt("commonmark", {"html": False, "typographer": True}).enable("smartquotes")
+HEADLINES.use(dollarmath_plugin, renderer=lambda tex, _: rf"\({html.escape(tex)}\)")
 
 
 @dataclass

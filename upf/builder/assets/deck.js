@@ -22,9 +22,13 @@ function shrink(body, blocks, share, largest) {
 }
 
 // Words go above a picture when they are few or too wide for a column, and else beside it.
+// A tall picture on its own has its caption at the side.
 function fit(body) {
   const blocks = body.querySelector(".blocks");
-  if (!blocks) return;
+  if (!blocks) {
+    const {naturalWidth, naturalHeight} = body.querySelector("img");
+    return body.classList.toggle("tall", body.children.length === 1 && naturalWidth < 1.6 * naturalHeight);
+  }
   if (body.children.length === 1) return shrink(body, blocks, 1, 30);
   const beside = shrink(body, blocks, 1, 24);
   body.classList.add("stacked");

@@ -1,4 +1,5 @@
 // Adds play/pause and a slider to the still image inside <upf-player>. Print shows the still.
+// The frames are files in the folder `src` on the site, and part of `data-film` in a notebook.
 customElements.get("upf-player") || customElements.define("upf-player", class extends HTMLElement {
   constructor() {
     super();
@@ -23,6 +24,7 @@ customElements.get("upf-player") || customElements.define("upf-player", class ex
       this.shadowRoot.querySelectorAll("img, button, input, output");
     this.button.onclick = () => this.timer ? this.pause() : this.play();
     this.slider.oninput = () => { this.pause(); this.show(this.slider.valueAsNumber); };
+    this.slider.onfocus = this.slider.onpointerdown = () => this.preload();
     // Arrow keys on the slider must not also turn the page.
     this.slider.onkeydown = event => event.stopPropagation();
   }
@@ -30,22 +32,32 @@ customElements.get("upf-player") || customElements.define("upf-player", class ex
   connectedCallback() {
     this.film = JSON.parse(this.dataset.film);
     this.frame.alt = this.dataset.alt;
-    this.slider.max = this.film.frames.length - 1;
+    this.slider.max = this.film.labels.length - 1;
     this.caption.style.width = `${Math.max(...this.film.labels.map(text => text.length)) + 1}ch`;
     this.show(this.film.still);
   }
 
   disconnectedCallback() { this.pause(); }
 
+  address(index) {
+    const folder = this.getAttribute("src");
+    return folder ? `${folder}/${index}.webp` : `data:image/webp;base64,${this.film.frames[index]}`;
+  }
+
+  preload() {
+    this.loaded ??= this.film.labels.map((_, i) => Object.assign(new Image(), {src: this.address(i)}));
+  }
+
   show(index) {
     this.slider.value = index;
-    this.frame.src = `data:image/webp;base64,${this.film.frames[index]}`;
+    this.frame.src = this.address(index);
     this.caption.textContent = this.film.labels[index];
     this.slider.setAttribute("aria-valuetext", this.film.labels[index]);
   }
 
   play() {
-    const advance = () => this.show((this.slider.valueAsNumber + 1) % this.film.frames.length);
+    this.preload();
+    const advance = () => this.show((this.slider.valueAsNumber + 1) % this.film.labels.length);
     this.timer = setInterval(advance, 1000 / this.film.fps);
     this.button.textContent = "Pause";
   }
