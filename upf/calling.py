@@ -41,7 +41,7 @@ def guarded(name: str, fn: Callable[..., Any], *arguments: Any, usage: str = _AD
 def as_rows(name: str, value: Any, count: int, rows: int | None) -> Array:
     """A function's output as an array of shape `(rows, count)`."""
     try:
-        if isinstance(value, tuple | list):
+        if isinstance(value, (tuple, list)):
             output = np.empty((len(value), count))
             for place, row in zip(output, value, strict=True):
                 place[...] = row

@@ -10,7 +10,7 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from upf.errors import ModelError, SettingError
-from upf.linalg import LOG_2PI, Array, Mask, some, sum_squares, times
+from upf.linalg import LOG_2PI, Array, Mask, some, standard_normal, sum_squares, times
 from upf.settings import Seed, finite_array, whole_number
 
 _ROUNDING = 1e-9
@@ -120,7 +120,7 @@ class Gaussian(Distribution):
         self.mean, self.root = mean_and_root(mean, *one_of("Gaussian", cov=cov, std=std))
 
     def draw_standard(self, count: int, rng: Generator) -> Array:
-        return rng.standard_normal((self.root.shape[1], count))
+        return standard_normal(rng, self.root.shape[1], count)
 
     def standard_logpdf(self, z: Array) -> Array:
         return self.log_kernel(sum_squares(z), len(z))

@@ -49,7 +49,7 @@ class Equation(ABC):
         return placed
 
     def noise_at(self, u: Step) -> Distribution:
-        if isinstance(self.noise, Distribution):
+        if not callable(self.noise):
             return self.noise
         latest = self._latest
         if latest is None or latest[0] is not u:
@@ -90,13 +90,16 @@ class Additive(Equation):
 
     def image(self, x: Array, u: Step) -> Array:
         """The output before noise is added."""
-        image = evaluate(f"{self.role} function", self.fn, self.rows, x, u)
+        image = self._evaluate(x, u)
         if len(image) != self.noise_at(u).dimension:
             raise ModelError(
                 f"The {self.role} gives {len(image)} rows, but the noise added to them has "
                 f"{self.noise_at(u).dimension}. Give one spread per row; a spread may be zero."
             )
         return image
+
+    def _evaluate(self, x: Array, u: Step) -> Array:
+        return evaluate(f"{self.role} function", self.fn, self.rows, x, u)
 
     def apply(self, x: Array, u: Step, noise: Array) -> Array:
         return self.image(x, u) + noise
@@ -160,17 +163,17 @@ class Linear(Additive):
 
     def __init__(self, matrix: ArrayLike | Callable[[Step], ArrayLike], noise: Noise) -> None:
         self.matrix = matrix if callable(matrix) else _as_matrix(matrix)
-        super().__init__(self._multiply, noise)
+        super().__init__(self._evaluate, noise)
 
     def matrix_at(self, u: Step) -> Array:
         if callable(self.matrix):
             return _as_matrix(guarded("matrix function", self.matrix, u, usage=_OF_U))
         return self.matrix
 
-    def _multiply(self, x: Array, u: Step) -> Array:
+    def _evaluate(self, x: Array, u: Step) -> Array:
         matrix = self.matrix_at(u)
-        if matrix.shape[1] != len(x):
-            raise ModelError(f"A matrix of shape {matrix.shape} cannot multiply {len(x)} states.")
+        if matrix.shape != (wanted := (self.rows or len(matrix), len(x))):
+            raise ModelError(f"The {self.role}'s matrix has shape {matrix.shape}, not {wanted}.")
         return times(matrix, x)
 
     def _known_tangent(self, transform: Transform, mean: Array, u: Step) -> Array:

@@ -25,6 +25,7 @@ _DEPENDENT = 1e-14
 _SAFE_PIVOT = 1e-6
 # LAPACK wins on few or large matrices, the loops below on many small ones.
 _FEW, _LARGE = 24, 12
+_POLAR_PAIRS = 2**14
 
 
 def keep_heap_warm() -> None:
@@ -43,6 +44,24 @@ def some(mask: NDArray[Any]) -> bool:
 
 def every(mask: NDArray[Any]) -> bool:
     return bool(np.count_nonzero(mask) == mask.size)
+
+
+def standard_normal(rng: np.random.Generator, rows: int, count: int) -> Array:
+    """Exact normal draws. On long arrays Marsaglia's polar method beats NumPy's own sampler."""
+    if rows * count < _POLAR_PAIRS:
+        return rng.standard_normal((rows, count))
+    draws, filled = np.empty(rows * count + 2 * _POLAR_PAIRS), 0
+    while (wanted := rows * count - filled) > 0:
+        pairs = rng.random((2, min(_POLAR_PAIRS, 32 + 2 * wanted // 3)))
+        pairs -= 0.5
+        square = np.einsum("ib,ib->b", pairs, pairs)
+        (inside,) = ((square < 0.25) & (square > 0)).nonzero()
+        square = square.take(inside)
+        stretch = np.sqrt(-2 * np.log(4 * square) / square)
+        target = draws[filled : filled + 2 * len(inside)].reshape(2, -1)
+        np.multiply(pairs.take(inside, axis=1), stretch, out=target)
+        filled += target.size
+    return draws[: rows * count].reshape(rows, count)
 
 
 def running_totals(weights: Array) -> Array:

@@ -22,7 +22,7 @@ _NEGLIGIBLE_LOG_WEIGHT = -200.0
 
 def relative_weights(log_weights: Array) -> Array:
     """Weights from log weights whose largest is zero."""
-    weights = log_weights.clip(_NEGLIGIBLE_LOG_WEIGHT, 0.0)
+    weights = np.maximum(log_weights, _NEGLIGIBLE_LOG_WEIGHT)
     return np.exp(weights, out=weights)
 
 

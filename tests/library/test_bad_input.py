@@ -105,7 +105,7 @@ def test_a_logpdf_that_mixes_particles(walk):
     [
         (NonAdditive(lambda x, u, n: x * n, UNIT), "Pass logpdf="),
         (Linear(1, Gaussian(std=0)), "singular covariance"),
-        (Linear([1, 1], UNIT), "cannot multiply 1 states"),
+        (Linear([1, 1], UNIT), r"matrix has shape \(1, 2\), not \(1, 1\)"),
         (Additive(lambda x, u: (x[0], x[0]), UNIT), "gives 2 rows, but the noise"),
     ],
 )

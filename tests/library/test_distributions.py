@@ -85,3 +85,14 @@ def test_leaving_a_sensor_out_gives_the_marginal():
 def test_bad_settings_name_their_cause(make, cause):
     with pytest.raises(upf.SettingError, match=cause):
         make()
+
+
+def test_long_gaussian_samples_are_normal_and_independent():
+    z = Gaussian(std=[1, 1]).sample(500_001, seed=0).ravel()
+    assert stats.kstest(z, "norm").pvalue > 1e-4
+    assert stats.binomtest(int((abs(z) > 3.5).sum()), len(z), 2 * stats.norm.sf(3.5)).pvalue > 1e-4
+    # The polar method makes draws in pairs, which must not show at any distance.
+    for values in (z, z**2 - 1):
+        spectrum = abs(np.fft.rfft(values)) ** 2
+        correlations = np.fft.irfft(spectrum)[1:] / (values @ values)
+        assert abs(correlations).max() < 6 / np.sqrt(len(z))

@@ -48,9 +48,11 @@ def assert_converges(make, y, exact):
     few, many = (make(n).run(np.tile(y, (60, 1, 1)), seed=n, warn=False) for n in (150, 2400))
     coarse, fine = (np.sqrt(((each.mean - exact.mean) ** 2).mean()) for each in (few, many))
     assert 2.7 < coarse / fine < 6
-    assert_allclose(many.cov.mean(axis=0), exact.cov, rtol=0.06, atol=0.01)
-    assert_allclose(many.forecast.mean(axis=0), exact.forecast, atol=0.04)
-    assert_allclose(many.forecast_cov.mean(axis=0), exact.forecast_cov, rtol=0.05)
+    for name in ("cov", "forecast", "forecast_cov"):
+        estimates, truth = getattr(many, name), getattr(exact, name)
+        # A weighted variance is biased low by about one part in the ESS.
+        allowed = 5 * stats.sem(estimates) + abs(truth) / many.ess.mean(axis=0).min()
+        assert (abs(estimates.mean(axis=0) - truth) < allowed).all()
 
 
 @pytest.fixture(scope="module")
