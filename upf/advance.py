@@ -1,6 +1,6 @@
 """One step of every particle, written as a function of the noise that has yet to be drawn."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.random import Generator
 from upf.distributions import Distribution
 from upf.equations import Additive
 from upf.inputs import Step
-from upf.linalg import Array, Indices, columns, some, times
+from upf.linalg import Array, Indices, columns, shifted, times
 from upf.model import Model
 from upf.non_gaussian import Joint
 from upf.transforms import Moments, Transform
@@ -42,13 +42,14 @@ class Advance:
         offset = noise.centre(count, rng)
         if isinstance(transition, Additive):
             image = transition.image(parents, u)
-            return cls(model, u, noise, image + offset if some(offset) else image, noise.root, True)
+            return cls(model, u, noise, shifted(image, offset), noise.root, True)
         centre = np.vstack([parents, offset + np.zeros(count)])
         root = np.vstack([np.zeros((len(parents), noise.root.shape[1])), noise.root])
         return cls(model, u, noise, centre, root, False)
 
     def select(self, particles: slice | Indices) -> "Advance":
-        return replace(self, centre=columns(self.centre, particles))
+        centre = columns(self.centre, particles)
+        return Advance(self.model, self.u, self.noise, centre, self.root, self.additive)
 
     def __call__(self, z: Array) -> Array:
         """New states, for z of shape `(rank, B)` or `(rank, P, B)`."""

@@ -60,16 +60,12 @@ def as_rows(name: str, value: Any, count: int, rows: int | None) -> Array:
     return output
 
 
-def evaluate(
-    name: str, fn: Callable[..., Any], rows: int | None, *arguments: Array | Step
-) -> Array:
+def evaluate(name: str, fn: Callable[..., Any], rows: int | None, *arguments: Any) -> Array:
     """`fn` on arrays of shape `(dimension, ...)`, which it sees flattened to two axes."""
-    flat: list[Array | Step] = []
-    for argument in arguments:
-        if isinstance(argument, np.ndarray):
-            batch = argument.shape[1:]
-            argument = argument.reshape(len(argument), -1)
-        flat.append(argument)
+    batch = arguments[0].shape[1:]
+    flat: list[Any] = [
+        each if type(each) is Step else each.reshape(len(each), -1) for each in arguments
+    ]
     count = math.prod(batch)
     if count <= 2 * _CHUNK:
         output = as_rows(name, guarded(name, fn, *flat), count, rows)
@@ -77,7 +73,7 @@ def evaluate(
         # In pieces, the function's temporaries stay in the cache.
         for start in range(0, count, _CHUNK):
             part = slice(start, start + _CHUNK)
-            pieces = (each if isinstance(each, Step) else each[:, part] for each in flat)
+            pieces = (each if type(each) is Step else each[:, part] for each in flat)
             piece = evaluate(name, fn, rows, *pieces)
             if start == 0:
                 output, rows = np.empty((len(piece), count)), len(piece)

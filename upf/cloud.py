@@ -27,15 +27,17 @@ class Cloud:
     total: Array
 
     @classmethod
-    def weighted(cls, points: Array, log_weights: Array) -> tuple[Self, Array]:
-        """A cloud, and the log of each run's summed weights. Takes `log_weights` over."""
+    def weighted(
+        cls, points: Array, log_weights: Array, per: Array | float = 1
+    ) -> tuple[Self, Array]:
+        """A cloud, and the log of each run's summed weights over `per`. Reuses `log_weights`."""
         largest = log_weights.max(axis=1)
         if not every(np.isfinite(largest)):
             _refuse(largest)
         log_weights -= largest[:, None]
         relative = relative_weights(log_weights)
         total = relative.sum(axis=1)
-        return cls(points, log_weights, relative, total), largest + np.log(total)
+        return cls(points, log_weights, relative, total), largest + np.log(total / per)
 
     @cached_property
     def weights(self) -> Array:
@@ -44,7 +46,7 @@ class Cloud:
 
     @property
     def ess(self) -> Array:
-        return self.total**2 / np.vecdot(self.relative, self.relative)
+        return self.total * self.total / np.vecdot(self.relative, self.relative)
 
     def select(self, runs: Indices) -> Self:
         return replace(

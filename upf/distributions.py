@@ -9,8 +9,9 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
+from upf.draws import standard_normal
 from upf.errors import ModelError, SettingError
-from upf.linalg import LOG_2PI, Array, Mask, some, standard_normal, sum_squares, times
+from upf.linalg import LOG_2PI, Array, Mask, some, sum_squares, times
 from upf.settings import Seed, finite_array, whole_number
 
 _ROUNDING = 1e-9

@@ -1,7 +1,6 @@
 """The forms that a model's transition and observation can take."""
 
 import copy
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -23,7 +22,7 @@ Function = Callable[..., Any]
 _OF_U = "It is called once a step, with u alone."
 
 
-class Equation(ABC):
+class Equation:
     """An output as a function of the state x, the inputs u and a noise."""
 
     noise: Noise
@@ -59,19 +58,19 @@ class Equation(ABC):
             latest = self._latest = (u, noise)
         return latest[1]
 
-    @abstractmethod
     def apply(self, x: Array, u: Step, noise: Array) -> Array:
         """The output for given values of the noise."""
+        raise NotImplementedError
 
-    @abstractmethod
     def log_density(self, y: Array, x: Array, u: Step) -> Array:
         """log p(y | x) as `(R, N)`, for y `(m, R, 1)` and x `(d, R, N)` or `(d, 1, N)`."""
+        raise NotImplementedError
 
-    @abstractmethod
     def moments(
         self, transform: Transform, mean: Array, root: Array, u: Step, via: PointMap | None = None
     ) -> Moments:
         """The output's moments when x, or the argument of `via` that gives x, is Gaussian."""
+        raise NotImplementedError
 
 
 class Additive(Equation):
@@ -235,7 +234,7 @@ def given_log_density(name: str, logpdf: Function, y: Array, x: Array, u: Step) 
     runs, count = y.shape[1], x.shape[2]
     if x.shape[1] != runs:
         x = x.repeat(runs, axis=1)
-    blank = np.logical_and.reduce(np.isnan(y[:, :, 0]))
+    blank: Any = np.isnan(y[0, :, 0]) if len(y) == 1 else np.isnan(y).all(axis=(0, 2))
     if not some(blank):
         big_and_alone = runs == 1 and count > 10_000
         each_y = np.broadcast_to(y, (len(y), 1, count)) if big_and_alone else y.repeat(count, 2)

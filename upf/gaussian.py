@@ -83,7 +83,7 @@ def update(
 
     spreads = diagonal(forecast_root)
     terms = np.log(spreads) + 0.5 * (surprise * surprise + LOG_2PI)
-    if not every(spreads):
+    if some(spreads == 0):
         # A reading that was certain costs nothing if it came true, and is impossible if not.
         unexplained = np.abs(innovation - matvec(forecast_root, surprise))
         broken = unexplained > 1e-9 * (np.abs(forecast.mean) + np.abs(innovation))

@@ -8,7 +8,7 @@ from upf.equations import Linear
 from upf.errors import LostTrackError, ModelError
 from upf.gaussian import Normal, missing_in, update
 from upf.inputs import Step
-from upf.linalg import Array, diagonal, every, sum_squares, triangular_root
+from upf.linalg import Array, diagonal, every, some, sum_squares, triangular_root
 from upf.loop import Filter
 from upf.model import Model, require_finite
 from upf.transforms import Linearised, Moments, Transform, Unscented
@@ -55,7 +55,7 @@ class GaussianFilter(Filter):
                 "reading contradicts what is already known exactly: allow some noise.",
                 np.flatnonzero(~np.isfinite(log_evidence)),
             )
-        if not every(diagonal(posterior.root)):
+        if some(diagonal(posterior.root) == 0):
             _require_resolvable(seen)
         return posterior, log_evidence
 

@@ -2,10 +2,13 @@
 
 The batch axis comes last: vectors are `(n, B)` and matrices `(n, k, B)`. A batch of one broadcasts.
 Looping over the few rows, with NumPy working along the long batch axis, is several times faster
-than `numpy.linalg` on a stack. Every trick that exists only for speed lives in this file.
+than `numpy.linalg` on a stack. The tricks that exist only for speed live here and, for random
+numbers, in `draws`.
 """
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache, lru_cache
 from itertools import accumulate, combinations_with_replacement
 from typing import Any
@@ -25,7 +28,6 @@ _DEPENDENT = 1e-14
 _SAFE_PIVOT = 1e-6
 # LAPACK wins on few or large matrices, the loops below on many small ones.
 _FEW, _LARGE = 24, 12
-_POLAR_PAIRS = 2**14
 
 
 def keep_heap_warm() -> None:
@@ -37,6 +39,14 @@ def keep_heap_warm() -> None:
     np.empty(2**25 - 2**13, dtype=np.uint8)
 
 
+@contextmanager
+def short_rows() -> Iterator[None]:
+    """NumPy copies broadcast rows that are shorter than its buffer. Here that only wastes time."""
+    with np.errstate():  # which puts the buffer size back
+        np.setbufsize(512)
+        yield
+
+
 def some(mask: NDArray[Any]) -> bool:
     """`mask.any()`, without the microsecond that the method costs on a small array."""
     return bool(np.count_nonzero(mask))
@@ -44,24 +54,6 @@ def some(mask: NDArray[Any]) -> bool:
 
 def every(mask: NDArray[Any]) -> bool:
     return bool(np.count_nonzero(mask) == mask.size)
-
-
-def standard_normal(rng: np.random.Generator, rows: int, count: int) -> Array:
-    """Exact normal draws. On long arrays Marsaglia's polar method beats NumPy's own sampler."""
-    if rows * count < _POLAR_PAIRS:
-        return rng.standard_normal((rows, count))
-    draws, filled = np.empty(rows * count + 2 * _POLAR_PAIRS), 0
-    while (wanted := rows * count - filled) > 0:
-        pairs = rng.random((2, min(_POLAR_PAIRS, 32 + 2 * wanted // 3)))
-        pairs -= 0.5
-        square = np.einsum("ib,ib->b", pairs, pairs)
-        (inside,) = ((square < 0.25) & (square > 0)).nonzero()
-        square = square.take(inside)
-        stretch = np.sqrt(-2 * np.log(4 * square) / square)
-        target = draws[filled : filled + 2 * len(inside)].reshape(2, -1)
-        np.multiply(pairs.take(inside, axis=1), stretch, out=target)
-        filled += target.size
-    return draws[: rows * count].reshape(rows, count)
 
 
 def running_totals(weights: Array) -> Array:
@@ -79,10 +71,19 @@ def identity(size: int) -> Array:
 
 def times(matrix: Array, x: Array) -> Array:
     """One plain matrix `(n, k)` times every column of `x`, which is `(k, ...)`."""
+    if matrix.size == 1:
+        return matrix.item() * x
     rows, inner = matrix.shape
     if x.ndim == 2:
         return matrix * x if inner == 1 else np.dot(matrix, x)
     return times(matrix, x.reshape(inner, math.prod(x.shape[1:]))).reshape(rows, *x.shape[1:])
+
+
+def shifted(x: Array, offset: Array) -> Array:
+    """`x + offset`, with no work for a zero offset and no broadcasting for a single number."""
+    if offset.size == 1:
+        return x + number if (number := offset.item()) else x
+    return x + offset if some(offset) else x
 
 
 def matmul(a: Array, b: Array) -> Array:
@@ -217,7 +218,7 @@ def _gram_schmidt(wide: Array) -> Array:
 def solve_lower(lower: Array, b: Array) -> Array:
     """Solve `lower @ x = b`, for `b` of shape `(n, B)` or `(n, j, B)`. A zero pivot gives zero."""
     pivots = diagonal(lower)
-    if not every(pivots):
+    if some(pivots == 0):
         pivots = np.where(pivots == 0, np.inf, pivots)
     x = b / (pivots if b.ndim < lower.ndim else pivots[:, None])
     for i in range(1, len(x)):

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
+from upf.draws import StockedGenerator
 from upf.errors import Error, FilterWarning, SettingError
 from upf.estimates import Belief
 from upf.inputs import Step
@@ -103,19 +104,20 @@ class Filter(ABC):
         """log p(y), as `run` gives it for the same seed, with no time spent on estimates."""
         series = read_series(self.model, y, inputs)
         self.require_room(series, stored=False, history=False)
-        total = np.zeros(series.values.shape[2])
-        for _, alive, outcome in self._steps(series, fixed_seed(seed), False, False, progress, {}):
-            total[alive] += outcome.log_evidence
+        terms = np.empty(series.values.shape[::2])
+        for row, runs, outcome in self._steps(series, fixed_seed(seed), False, False, progress, {}):
+            terms[row, runs] = outcome.log_evidence
+        total = terms.sum(axis=0)
         return total if series.batched else float(total[0])
 
     def stream(self, seed: Seed = None) -> Stream:
         """A filter that takes one observation at a time, and gives the same numbers as `run`."""
         return Stream(self, self.generators(fixed_seed(seed)))
 
-    def generators(self, seed: int, block: int = 0) -> tuple[Generator, Generator]:
+    def generators(self, seed: int, block: int = 0) -> tuple[StockedGenerator, StockedGenerator]:
         """Forecasts draw apart from the filter, so that asking for one changes nothing else."""
-        later = str(block or "")
-        return generator(seed, "filter" + later), generator(seed, "forecast" + later)
+        ours, aside = (generator(seed, f"{purpose} {block}") for purpose in ("filter", "forecast"))
+        return StockedGenerator(ours.bit_generator), StockedGenerator(aside.bit_generator)
 
     @np.errstate(all="ignore")
     def step(

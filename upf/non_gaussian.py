@@ -7,6 +7,7 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from upf.distributions import Distribution, mean_and_root, one_of
+from upf.draws import standard_gamma
 from upf.errors import SettingError
 from upf.linalg import Array, Mask, sum_squares
 from upf.settings import finite_array
@@ -81,7 +82,7 @@ class Gamma(Distribution):
         self.root = np.array([[math.sqrt(self.shape) * unit]])
 
     def draw_standard(self, count: int, rng: Generator) -> Array:
-        return (rng.standard_gamma(self.shape, (1, count)) - self.shape) * self.shape**-0.5
+        return (standard_gamma(rng, self.shape, count) - self.shape) * self.shape**-0.5
 
     def standard_logpdf(self, z: Array) -> Array:
         value = self.shape + math.sqrt(self.shape) * z[0]

@@ -106,15 +106,15 @@ class PF(Filter):
             self._probe_likelihood(draw.points, y, u)
         points, log_factor = self._propose(draw, y, rng)
         log_weights = log_factor + (0 if inherited is None else inherited.log_relative)
-        log_before = math.log(self.particles) if inherited is None else np.log(inherited.total)
+        total_before = self.particles if inherited is None else inherited.total
         try:
-            cloud, log_after = Particles.weighted(points, log_weights)
+            cloud, log_evidence = Particles.weighted(points, log_weights, total_before)
         except ModelError:
             require_finite(points, self.model.transition)
             raise
         if self.moves:
             cloud.origin = Origin(draw.parents, log_factor, y, u)
-        return cloud, log_after - log_before
+        return cloud, log_evidence
 
     def _propose(self, draw: PriorDraw, y: Array, rng: Generator) -> tuple[Array, Array]:
         blind = self.proposal is prior_proposal or every(np.isnan(y))

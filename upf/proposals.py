@@ -15,7 +15,7 @@ from upf.calling import as_rows, guarded
 from upf.distributions import Gaussian
 from upf.errors import ModelError, SettingError
 from upf.gaussian import Normal, squared_distance
-from upf.linalg import Array, columns, diagonal, every, matvec, some
+from upf.linalg import Array, columns, diagonal, every, matvec, short_rows, some
 from upf.non_gaussian import StudentT
 from upf.settings import fraction, whole_number
 from upf.steering import fit_mixture
@@ -62,6 +62,7 @@ class KalmanProposal:
         fraction("defensive", self.defensive)
         _standard(1, self.tails)
 
+    @short_rows()
     def __call__(self, prior: PriorDraw, y: Array, rng: Generator) -> tuple[Array, Array]:
         (rank, count), (states, runs, particles) = prior.z.shape, prior.points.shape
         if rank == 0 or self.defensive == 1:
@@ -104,7 +105,7 @@ class KalmanProposal:
             q_over_p = (1 - shares.sum(axis=0)).clip(0, 1)
             for fit, share, log_volume in zip(fits, shares, log_volumes, strict=True):
                 log_q = shape.log_kernel(squared_distance(fit, z), rank) - log_volume
-                if not every(share):
+                if some(share == 0):
                     log_q = np.where(share > 0, log_q, 0)
                 q_over_p = q_over_p + share * np.exp((log_q - log_prior).clip(-600, 600))
             log_ratio = -np.log(q_over_p)

@@ -1,6 +1,7 @@
 """What a filter's `run` returns."""
 
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from statistics import NormalDist
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +15,7 @@ from upf.likelihood import Likelihood
 from upf.linalg import Array, Indices
 from upf.series import Series
 from upf.settings import require_memory
-from upf.trouble import assess
+from upf.trouble import assess, normalised
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -44,12 +45,13 @@ class Result(Estimates):
         states, sensors = len(self.states), series.values.shape[1]
         shapes = [(states,), (states, states), (sensors,), (sensors, sensors)]
         shapes = shapes[: 2 if isinstance(filter.model.observation, Likelihood) else 4]
-        evidence, ess, *tables = (
-            np.full((self.steps, *shape, self.runs), np.nan) for shape in [(), (), *shapes]
+        evidence, *tables = (
+            np.full((self.steps, *each, self.runs), np.nan) for each in [(), *shapes]
         )
+        ess = evidence.copy() if filter.particles else None
         for row, alive, (belief, log_evidence, report) in replay(self.failures):
             evidence[row, alive] = log_evidence
-            if filter.particles:
+            if ess is not None:
                 ess[row, alive] = belief.ess
             for table, value in zip(tables, report, strict=True):
                 table[row][..., alive] = value
@@ -58,36 +60,36 @@ class Result(Estimates):
 
         self._evidence, self.log_evidence = evidence, self._runs_first(evidence)
         self.log_likelihood = evidence.sum(axis=0) if series.batched else float(evidence.sum())
-        self.ess = self._runs_first(ess) if filter.particles else None
-        self.mean, self.cov, *self._ahead = (self._runs_first(table) for table in tables)
-        innovations, self.warning, self.doubtful = assess(filter, series, tables[2:], ess)
-        if innovations is not None:
-            self._ahead.append(self._runs_first(innovations))
+        self.ess = None if ess is None else self._runs_first(ess)
+        self.mean, self.cov = (self._runs_first(table) for table in tables[:2])
+        self._ahead = tables[2:]
+        self.warning, self.doubtful = assess(filter, series, self._ahead, ess)
 
     @property
     def forecast(self) -> Array:
         """The mean of `y[k]`, made before `y[k]` is looked at, of shape `(steps, m)`."""
-        return self._forecasts(0)
+        return self._runs_first(self._forecasts()[0])
 
     @property
     def forecast_cov(self) -> Array:
         """Its covariance, `(steps, m, m)`. Student-t noise with df ≤ 2 counts by its scale."""
-        return self._forecasts(1)
+        return self._runs_first(self._forecasts()[1])
 
     @property
     def forecast_std(self) -> Array:
         """Its standard deviations, `(steps, m)`."""
         return np.sqrt(self.forecast_cov.diagonal(axis1=-2, axis2=-1))
 
-    @property
+    @cached_property
     def innovations(self) -> Array:
         """Forecast errors in standard deviations, `(steps, m)`, and NaN where y is missing."""
-        return self._forecasts(2)
+        angles = self.filter.model.observation.angles
+        return self._runs_first(normalised(self.series.values, *self._forecasts(), angles))
 
-    def _forecasts(self, which: int) -> Array:
+    def _forecasts(self) -> tuple[Array, Array]:
         if not self._ahead:
             raise ModelError("There is no forecast, because the observation is only a Likelihood.")
-        return self._ahead[which]
+        return self._ahead[0], self._ahead[1]
 
     def forecast_interval(self, level: float = 0.9) -> tuple[Array, Array]:
         """The central interval of a Gaussian with the forecast's mean and variance."""

@@ -7,16 +7,17 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from numpy.random import Generator
 
 from upf.angles import Angles
+from upf.cloud import Cloud
+from upf.draws import StockedGenerator
 from upf.errors import DataError, Error, FilterWarning
 from upf.estimates import Belief, central_levels
 from upf.inputs import Step, input_columns
 from upf.linalg import Array
 from upf.model import located, require_finite
 from upf.series import read_series
-from upf.trouble import assess
+from upf.trouble import assess, normalised
 
 if TYPE_CHECKING:
     from upf.loop import Filter
@@ -59,7 +60,7 @@ class Stream:
         log_likelihood: The log density of them all.
     """
 
-    def __init__(self, filter: "Filter", rngs: tuple[Generator, Generator]) -> None:
+    def __init__(self, filter: "Filter", rngs: tuple[StockedGenerator, StockedGenerator]) -> None:
         self.filter, self.steps, self.log_likelihood = filter, 0, 0.0
         self._rngs, self._warned = rngs, False
         self._belief: Belief | None = None
@@ -97,9 +98,12 @@ class Stream:
             belief, log_evidence, (mean, cov, *ahead) = filter.step(
                 self._belief, series.values[0], series.step(0), self._rngs, True
             )
-        ess = belief.ess if filter.particles else np.ones(1)  # type: ignore[union-attr]
-        innovations, warning, _ = assess(filter, series, [part[None] for part in ahead], ess[None])
-        if warning and not self._warned:
+        ess = belief.ess[None] if isinstance(belief, Cloud) and filter.particles else None
+        one_step, innovations = [part[None] for part in ahead], None
+        if one_step:
+            angles = model.observation.angles
+            innovations = normalised(series.values, one_step[0], one_step[1], angles)[0, :, 0]
+        if not self._warned and (warning := assess(filter, series, one_step, ess)[0]):
             self._warned = True
             warnings.warn(warning, FilterWarning, stacklevel=2)
         self._belief, self._sensors = belief, series.values.shape[1]
@@ -110,9 +114,9 @@ class Stream:
             mean[:, 0].copy(),
             cov[:, :, 0],
             ahead[0][:, 0] if ahead else None,
-            None if innovations is None else innovations[0, :, 0],
+            innovations,
             float(log_evidence[0]),
-            float(ess[0]) if filter.particles else None,
+            None if ess is None else ess.item(),
             belief,
             model.transition.angles,
         )
@@ -120,15 +124,15 @@ class Stream:
     @contextmanager
     def _undoing(self, always: bool) -> Iterator[None]:
         """Put the random generators back afterwards: always, or only after an error."""
-        saved = [(rng, rng.bit_generator.state) for rng in self._rngs if self.filter.particles]
+        saved = [(rng, rng.bit_generator.state, rng.stock) for rng in self._rngs]
         try:
             yield
             saved = saved if always else []
         except Error as error:
             raise located(error, self.steps + 1)  # noqa: B904
         finally:
-            for rng, state in saved:
-                rng.bit_generator.state = state
+            for rng, state, stock in saved:
+                rng.bit_generator.state, rng.stock = state, stock
 
 
 def _as_mapping(row: Any) -> Any:

@@ -1,12 +1,13 @@
 """Spotting the signs that a filter which finished should not be believed."""
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from upf.angles import difference
-from upf.linalg import Array, Mask
+from upf.angles import Angles, difference
+from upf.linalg import Array, Mask, some
 from upf.model import place
 from upf.series import Series
 
@@ -14,30 +15,37 @@ if TYPE_CHECKING:
     from upf.loop import Filter
 
 _COLLAPSED_ESS = 1.5
+_SLAB_FLOATS = 20_000
+
+
+def normalised(y: Array, forecast: Array, forecast_cov: Array, angles: Angles) -> Array:
+    """Forecast errors in standard deviations. Here steps come first, and runs last."""
+    gaps = difference(y.swapaxes(0, 1), forecast.swapaxes(0, 1), angles).swapaxes(0, 1)
+    spread = np.sqrt(forecast_cov.diagonal(axis1=1, axis2=2).swapaxes(1, 2))
+    return gaps / np.where(spread > 0, spread, np.inf)
 
 
 def assess(
-    filter: "Filter", series: Series, ahead: Sequence[Array], ess: Array
-) -> tuple[Array | None, str | None, Mask]:
-    """Normalised innovations, one message for all signs of trouble, and the runs that show any.
+    filter: "Filter", series: Series, ahead: Sequence[Array], ess: Array | None
+) -> tuple[str | None, Mask]:
+    """One message for all signs of trouble, and the runs that show any.
 
-    `ahead` holds the forecasts and their covariances, if any. Steps come first and runs last.
+    `ahead` holds the forecasts and their covariances, if there are any.
     """
     sentences, doubtful = [], np.zeros(series.values.shape[2], dtype=bool)
 
     def note(flagged: Any, sign: str, advice: str) -> None:
-        if flagged.any():
-            first = place(*series.where(*np.argwhere(flagged)[0].tolist()))
-            sentences.append(f"At {flagged.sum():,} step(s) {sign}, first at {first}. {advice}")
-            doubtful[flagged.any(axis=0)] = True
+        first = place(*series.where(*np.argwhere(flagged)[0].tolist()))
+        sentences.append(f"At {flagged.sum():,} step(s) {sign}, first at {first}. {advice}")
+        doubtful[flagged.any(axis=0)] = True
 
-    innovations = None
     if ahead:
-        angles, far = filter.model.observation.angles, filter.far(series.step(0))
-        gaps = difference(series.values.swapaxes(0, 1), ahead[0].swapaxes(0, 1), angles)
-        spread = np.sqrt(ahead[1].diagonal(axis1=1, axis2=2)).swapaxes(1, 2)
-        innovations = gaps.swapaxes(0, 1) / np.where(spread > 0, spread, np.inf)
-        if (outliers := np.abs(innovations) > far).any():
+        y, angles = series.values, filter.model.observation.angles
+        far, outliers = filter.far(series.step(0)), np.empty(y.shape, dtype=bool)
+        slab = math.ceil(_SLAB_FLOATS / y[0].size)
+        for rows in (slice(row, row + slab) for row in range(0, len(y), slab)):
+            outliers[rows] = abs(normalised(y[rows], ahead[0][rows], ahead[1][rows], angles)) > far
+        if some(outliers):
             sensors = ", ".join(np.array(series.names)[outliers.any(axis=(0, 2))])
             note(
                 outliers.any(axis=1),
@@ -45,10 +53,10 @@ def assess(
                 "Check the readings, their units and the noise levels. An angle must be in "
                 "radians, and listed in the model's angles.",
             )
-    if filter.particles:
+    if ess is not None and some(collapsed := ess < _COLLAPSED_ESS):
         note(
-            ess < _COLLAPSED_ESS,
+            collapsed,
             "the weight collapsed onto one particle",
             "Use more particles, a less vague prior, or a proposal that looks at the observation.",
         )
-    return innovations, " ".join(sentences) or None, doubtful
+    return " ".join(sentences) or None, doubtful

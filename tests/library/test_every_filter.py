@@ -1,5 +1,6 @@
 """Properties that all filters share."""
 
+import pickle
 import warnings
 
 import numpy as np
@@ -174,3 +175,10 @@ def test_a_batch_larger_than_one_block_keeps_its_runs_apart(walk, any_filter, mo
     smoothed = upf.smooth(result, paths=2000, seed=0)
     assert_allclose(smoothed.mean, upf.smooth(exact).mean, atol=tolerance(each))
     assert (result.mean[0] != result.mean[2]).all() == bool(each.particles)
+
+
+def test_a_saved_stream_carries_on_where_it_stopped(walk, any_filter):
+    stream = any_filter(walk()).stream(seed=0)
+    stream.update(1.0)
+    restored = pickle.loads(pickle.dumps(stream))
+    assert_array_equal(restored.update(2.0).mean, stream.update(2.0).mean)
