@@ -20,14 +20,11 @@ def machine():
     rows = [("processor", processor), ("system", f"{platform.system()} {platform.machine()}")]
     rows.append(("Python", platform.python_version()))
     for side in ["upf", *PEERS]:
+        listing = [python_of(side), "-m", "pip", "list", "--format=freeze"]
+        installed = subprocess.check_output(listing, text=True, stderr=subprocess.DEVNULL).split()
+        pairs = (line.split("==") for line in installed)
         wanted = ("upf-book", side, "numpy", "jax", "numba")
-        script = (
-            "from importlib.metadata import distributions as d; "
-            f"print(*sorted({{f'{{p.name}} {{p.version}}' for p in d() if p.name in {wanted}}}), sep=', ')"
-        )
-        rows.append(
-            (side, subprocess.check_output([python_of(side), "-c", script], text=True).strip())
-        )
+        rows.append((side, ", ".join(" ".join(pair) for pair in pairs if pair[0] in wanted)))
     return pd.DataFrame(rows, columns=["item", "value"])
 
 

@@ -18,9 +18,10 @@ def prepare(job, y):
     )
 
     def one(series):
-        settings, wanted = UKFHyperParams(1.0, 2, 0), ["filtered_means"]
-        return unscented_kalman_filter(parameters, series, settings, None, wanted).filtered_means
+        settings, wanted = UKFHyperParams(1.0, 2, 0), ["filtered_means", "filtered_covariances"]
+        posterior = unscented_kalman_filter(parameters, series, settings, None, wanted)
+        return posterior.filtered_means, posterior.filtered_covariances
 
-    every = jax.jit(jax.vmap(one) if job.runs > 1 else lambda y: one(y[0])[None])
+    every = jax.jit(jax.vmap(one) if job.runs > 1 else lambda y: one(y[0]))
     on_device = jnp.array(y)
-    return lambda seed: np.asarray(every(on_device))
+    return lambda seed: np.asarray(every(on_device)[0]).reshape(job.runs, job.steps, -1)

@@ -16,7 +16,7 @@ class Draws:
         return self.rng.random(self.count)
 
     def gamma(self, shape):
-        return self.rng.standard_gamma(shape, self.count)
+        return self.rng.standard_exponential((shape, self.count)).sum(axis=0)
 
 
 class Stepper(particles.FeynmanKac):

@@ -52,14 +52,14 @@ def particle_filter(job, key, series):
         store_history=synthetic,
     )
     if not synthetic:
-        return posterior.marginal_loglik
+        return (posterior.marginal_loglik,)
     weighted = jnp.exp(posterior.filtered_log_weights) * posterior.filtered_particles[0]
-    return weighted.sum(axis=1, keepdims=True)
+    return (weighted.sum(axis=1, keepdims=True),)
 
 
 def ukf(job, key, series):
     process = jnp.array(PROCESS_COV)
-    return smcx.unscented_kalman_filter(
+    posterior = smcx.unscented_kalman_filter(
         jnp.array(MOTION @ START),
         process,
         lambda x: MOTION @ x,
@@ -67,7 +67,8 @@ def ukf(job, key, series):
         lambda x: radar(jnp, x),
         jnp.diag(RADAR_VAR),
         series,
-    ).filtered_means
+    )
+    return posterior.filtered_means, posterior.filtered_covariances
 
 
 def prepare(job, y):
@@ -78,7 +79,9 @@ def prepare(job, y):
     def every(seed, y):
         keys = jax.random.split(jax.random.key(seed), job.runs)
         # Under vmap a conditional resampling would run at every step.
-        return one(keys[0], y[0])[None] if job.runs == 1 else jax.vmap(one)(keys, y)
+        if job.runs == 1:
+            return [part[None] for part in one(keys[0], y[0])]
+        return jax.vmap(one)(keys, y)
 
     on_device = jnp.array(y)
-    return lambda seed: np.asarray(every(seed, on_device))
+    return lambda seed: np.asarray(every(seed, on_device)[0])

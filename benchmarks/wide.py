@@ -13,6 +13,7 @@ import upf
 from upf import Additive, Gaussian, Linear, Model, models
 
 GROWTH, RADAR, LEVEL = models.growth(), models.range_bearing(), models.local_level(1, 4)
+GRID = np.linspace(-40, 40, 801)
 QUIET = {"seed": 0, "warn": False, "progress": False}
 
 
@@ -89,7 +90,6 @@ CASES = [
         for s in upf.resampling.SCHEMES
     ],
 ]
-GRID = np.linspace(-40, 40, 801)
 
 # Each runs in a fresh process, whose time and peak memory are reported.
 WHOLE_PROCESSES = {
@@ -100,7 +100,8 @@ WHOLE_PROCESSES = {
     ),
     **{
         f"KF, streaming {steps:,} steps": (
-            f"s = upf.KF(upf.models.local_level(1, 4)).stream()\nfor _ in range({steps}): s.update(0)"
+            "s = upf.KF(upf.models.local_level(1, 4)).stream()\n"
+            f"for _ in range({steps}): s.update(0)"
         )
         for steps in (10**4, 10**6)
     },
