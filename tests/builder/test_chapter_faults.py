@@ -90,3 +90,13 @@ def test_lint_names_the_line_and_formats_only_the_cells(book_of, sample, capsys)
     assert f"01_one.md:{text.splitlines().index('print(undefined)') + 1}: F821" in errors
     upf_book(book, "lint", "--fix")
     assert (book / "book" / "01_one.md").read_text() == text.replace("y=n+1\n", "y = n + 1\n")
+
+
+def test_a_file_named_by_a_parameter_is_found_and_read_afresh(book_of, tmp_path, monkeypatch):
+    text = chapter("print(open(file).read())").replace("n = 3", 'file = ""')
+    book = book_of(text)
+    monkeypatch.chdir(tmp_path)
+    for content in ["first quotes", "second quotes"]:
+        (tmp_path / "quotes.csv").write_text(content)
+        assert upf_book(book, "build", "-p", "file", "quotes.csv") == 0
+        assert content in article.read(book / "out" / "html", "01_one").get_text()

@@ -23,7 +23,7 @@ from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
 
 from upf.builder.errors import BuildError, plain, refuse
-from upf.builder.paths import RESULTS_VARIABLE
+from upf.builder.paths import RESULTS_VARIABLE, absolute_if_path
 from upf.builder.publish import vacant
 from upf.builder.runs import Run, environment_digest, run_key
 from upf.builder.sources import Page, has_tag
@@ -48,7 +48,9 @@ def execute_pages(
 
     def update(page: Page) -> str:
         run, key = Run(cache / page.name), run_key(page, overrides[page.name], environment)
-        if not force and run.exists() and run.facts["key"] == key and not run.substitution:
+        # A text parameter may name a file or a ticker, whose contents the key cannot see.
+        again = force or any(isinstance(value, str) for value in overrides[page.name].values())
+        if not again and run.exists() and run.facts["key"] == key and not run.substitution:
             run.save(page)
             return f"unchanged ({run.facts['seconds']:.1f} s when it ran)"
         return f"{_execute(page, overrides[page.name], variables, key, run.folder):.1f} s"
@@ -75,9 +77,9 @@ def execute_pages(
 
 
 def _data_variables() -> dict[str, str]:
-    """The library's settings, with paths made absolute because kernels run in another folder."""
+    """The library's settings, such as UPF_DATA_DIR."""
     return {
-        name: os.path.abspath(value) if os.path.exists(value) else value
+        name: absolute_if_path(value)
         for name, value in os.environ.items()
         if name.startswith("UPF_")
     }

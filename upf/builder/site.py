@@ -17,7 +17,7 @@ from upf.builder.errors import BuildError, plain, refuse
 from upf.builder.paths import ASSETS, PACKAGE
 from upf.builder.publish import digest, tree, vacant
 from upf.builder.runs import Run
-from upf.builder.sources import page_names
+from upf.builder.sources import has_tag, page_names
 
 UNRESOLVED = re.compile(r"(?:undefined label|equation not found|target not found): '?([^'\s]+)")
 
@@ -52,6 +52,8 @@ def _stage_notebook(run: Run, runs: Mapping[str, Run], book: Path) -> None:
         elif cell.cell_type == "code":
             # Figures and tables appear where their directives are, with their captions.
             cell.outputs = [out for out in cell.outputs if "upf" not in out.get("metadata", {})]
+            if has_tag(cell, "parameters"):
+                cell.metadata.mystnb = {"code_prompt_show": "Show the parameters"}
             # The exported notebook is cut at these marks, which even a removed cell leaves.
             mark = new_raw_cell(f'<template data-cell="{index}"></template>', id=f"mark-{index}")
             mark.metadata.format = "text/html"

@@ -14,6 +14,7 @@ from jupytext.myst import MystMetadataParsingError, myst_to_notebook
 from nbformat import NotebookNode
 
 from upf.builder.errors import BuildError
+from upf.builder.paths import absolute_if_path
 
 
 @dataclass
@@ -126,7 +127,7 @@ def _like_default(name: str, text: str, default_text: str) -> Any:
     if default is None or default == default_text:  # nothing tells which type is meant
         return value
     if isinstance(default, str):
-        return text
+        return absolute_if_path(text)
     alike = {float: (float, int), list: (list, tuple), tuple: (list, tuple)}
     if type(value) not in alike.get(type(default), (type(default),)):
         kind = type(default).__name__
