@@ -60,7 +60,7 @@ def synthetic_unscented(xp, draws, x, y, k):
 
 def volatility_bootstrap(xp, draws, x, y, k):
     new = RHO * x + (1 - RHO) * MU + SIGMA * draws.normal()
-    return new, -0.5 * (y[0] ** 2 * xp.exp(-new) + new + LOG_2PI)
+    return new, -0.5 * (y[0] * y[0] / xp.exp(new) + new + LOG_2PI)
 
 
 def radar_unscented(xp, draws, x, y, k):

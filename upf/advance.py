@@ -75,7 +75,8 @@ class PriorDraw:
     parents: Array | None
     advance: Advance
     z: Array
-    points: Array
+    shape: tuple[int, int]
+    _points: Array | None = None
 
     @classmethod
     def of(
@@ -85,7 +86,14 @@ class PriorDraw:
         flat = None if parents is None else parents.reshape(len(parents), count)
         advance = Advance.of(model, flat, count, u, rng)
         z = advance.noise.draw_standard(count, rng)
-        return cls(parents, advance, z, advance(z).reshape(-1, *shape))
+        return cls(parents, advance, z, shape)
+
+    @property
+    def points(self) -> Array:
+        """The new states, `(d, runs, N)`. A steered step with no forecast never asks for them."""
+        if self._points is None:
+            self._points = self.advance(self.z).reshape(-1, *self.shape)
+        return self._points
 
     @cached_property
     def image(self) -> Array | None:

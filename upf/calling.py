@@ -8,9 +8,8 @@ import numpy as np
 
 from upf.errors import Error, ModelError
 from upf.inputs import Step
-from upf.linalg import Array
+from upf.linalg import PIECE, Array, pieces
 
-_CHUNK = 2**15
 _ADVICE = (
     "It gets arrays of shape (dimension, M), one column per point, and must return one row per "
     "output, as an array or a tuple. Use NumPy functions, np.where in place of `if`, and axis=0 "
@@ -67,15 +66,13 @@ def evaluate(name: str, fn: Callable[..., Any], rows: int | None, *arguments: An
         each if type(each) is Step else each.reshape(len(each), -1) for each in arguments
     ]
     count = math.prod(batch)
-    if count <= 2 * _CHUNK:
+    if count <= 2 * PIECE:
         output = as_rows(name, guarded(name, fn, *flat), count, rows)
     else:
-        # In pieces, the function's temporaries stay in the cache.
-        for start in range(0, count, _CHUNK):
-            part = slice(start, start + _CHUNK)
-            pieces = (each if type(each) is Step else each[:, part] for each in flat)
-            piece = evaluate(name, fn, rows, *pieces)
-            if start == 0:
+        for part in pieces(count):
+            cut = (each if type(each) is Step else each[:, part] for each in flat)
+            piece = evaluate(name, fn, rows, *cut)
+            if part.start == 0:
                 output, rows = np.empty((len(piece), count)), len(piece)
             output[:, part] = piece
     return output.reshape(len(output), *batch)

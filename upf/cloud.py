@@ -11,7 +11,7 @@ from upf.angles import Angles, difference, wrapped
 from upf.equations import Additive, Equation
 from upf.errors import LostTrackError, ModelError
 from upf.inputs import Step
-from upf.linalg import Array, Indices, every
+from upf.linalg import Array, Indices, dot, every, pieces
 from upf.resampling import relative_weights
 
 _MODE_BINS = 512
@@ -31,12 +31,12 @@ class Cloud:
         cls, points: Array, log_weights: Array, per: Array | float = 1
     ) -> tuple[Self, Array]:
         """A cloud, and the log of each run's summed weights over `per`. Reuses `log_weights`."""
-        largest = log_weights.max(axis=1)
+        largest = np.maximum.reduce(log_weights, 1)
         if not every(np.isfinite(largest)):
             _refuse(largest)
         log_weights -= largest[:, None]
         relative = relative_weights(log_weights)
-        total = relative.sum(axis=1)
+        total = np.add.reduce(relative, 1)
         return cls(points, log_weights, relative, total), largest + np.log(total / per)
 
     @cached_property
@@ -46,7 +46,7 @@ class Cloud:
 
     @property
     def ess(self) -> Array:
-        return self.total * self.total / np.vecdot(self.relative, self.relative)
+        return self.total * self.total / dot(self.relative, self.relative)
 
     def select(self, runs: Indices) -> Self:
         return replace(
@@ -70,11 +70,11 @@ class Cloud:
 
     def kurtosis(self, angles: Angles) -> Array:
         points = unrolled(self.points, self.weights, angles)
-        squares = (points - np.vecdot(points, self.weights)[:, :, None]) ** 2
-        variance = np.vecdot(squares, self.weights)
+        squares = (points - dot(points, self.weights)[:, :, None]) ** 2
+        variance = dot(squares, self.weights)
         # A point mass is the limit of narrow Gaussians, as it is in the Gaussian filters.
         spread_out = (self.ess > 1) & (np.ptp(points, axis=2) > 0)
-        fourth = np.vecdot(squares**2, self.weights)
+        fourth = dot(squares**2, self.weights)
         return np.divide(fourth, variance**2, out=np.full_like(fourth, 3.0), where=spread_out)
 
     def mode(self, angles: Angles) -> Array:
@@ -110,7 +110,7 @@ def unrolled(points: Array, weights: Array, angles: Angles) -> Array:
         return points
     centre = np.zeros((*points.shape[:2], 1))
     for row in angles:
-        north, east = (np.vecdot(part(points[row]), weights) for part in (np.sin, np.cos))
+        north, east = (dot(part(points[row]), weights) for part in (np.sin, np.cos))
         centre[row, :, 0] = np.arctan2(north, east)
     return centre + difference(points, centre, angles)
 
@@ -118,9 +118,12 @@ def unrolled(points: Array, weights: Array, angles: Angles) -> Array:
 def weighted_moments(points: Array, weights: Array, angles: Angles) -> tuple[Array, Array]:
     """The mean `(d, runs)` and covariance `(d, d, runs)` of weighted points."""
     points = unrolled(points, weights, angles)
-    mean = np.vecdot(points, weights)
-    gaps = points - mean[:, :, None]
-    return wrapped(mean, angles), np.vecdot((gaps * weights)[:, None], gaps)
+    mean = dot(points, weights)
+    cov = np.zeros((len(mean), *mean.shape))
+    for part in pieces(points.shape[2]):
+        gaps = points[:, :, part] - mean[:, :, None]
+        cov += dot((gaps * weights[:, part])[:, None], gaps)
+    return wrapped(mean, angles), cov
 
 
 def forecast_from(

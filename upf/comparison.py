@@ -8,7 +8,7 @@ import numpy as np
 
 from upf.errors import SettingError
 from upf.estimates import aligned
-from upf.linalg import Array
+from upf.linalg import Array, pieces
 from upf.loop import Filter
 from upf.series import read_series
 from upf.settings import Seed, counted, fixed_seed, generator
@@ -70,7 +70,7 @@ def compare(
     if truth is not None:
         shape = (count, steps, model.dimension)
         truth = aligned(truth, model.states, shape if series.batched else shape[1:]).reshape(shape)
-    blocks = [slice(first, first + _BLOCK) for first in range(0, count, _BLOCK)]
+    blocks = pieces(count, _BLOCK)
     scored = [(y[block], None if truth is None else truth[block], block.start) for block in blocks]
     tasks = [
         delayed(_score)(name, each, *block, inputs, states, seed)

@@ -28,7 +28,7 @@ def standard_normal(rng: Generator, rows: int, count: int) -> Array:
     if not isinstance(rng, StockedGenerator):
         return rng.standard_normal((rows, count))
     if len(rng.stock) < size:
-        rng.stock = _polar(rng, min(16 * size, 2 * _BULK))
+        rng.stock = _polar(rng, min(32 * size, 2 * _BULK))
     drawn, rng.stock = rng.stock[:size], rng.stock[size:]
     return drawn.reshape(rows, count)
 
@@ -38,9 +38,9 @@ def _polar(rng: Generator, size: int) -> Array:
     draws, filled = np.empty(size + 2 * _BULK), 0
     while filled < size:
         pairs = rng.random((2, min(_BULK, 32 + 2 * (size - filled) // 3)))
-        pairs -= 0.5
+        pairs -= 0.5 - 2.0**-54  # centred between two possible draws, so never zero
         square = np.einsum("ib,ib->b", pairs, pairs)
-        (inside,) = ((square < 0.25) & (square > 0)).nonzero()
+        (inside,) = (square < 0.25).nonzero()
         square = square.take(inside)
         stretch = np.sqrt(-2 * np.log(4 * square) / square)
         target = draws[filled : filled + 2 * len(inside)].reshape(2, -1)

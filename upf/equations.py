@@ -12,7 +12,7 @@ from upf.calling import as_rows, evaluate, guarded
 from upf.distributions import Distribution
 from upf.errors import ModelError
 from upf.inputs import Step
-from upf.linalg import Array, blocks, matmul, some, times
+from upf.linalg import PIECE, Array, blocks, matmul, pieces, some, times
 from upf.settings import finite_array
 from upf.transforms import Linearised, Moments, PointMap, Transform, no_spread
 
@@ -90,7 +90,7 @@ class Additive(Equation):
     def image(self, x: Array, u: Step) -> Array:
         """The output before noise is added."""
         image = self._evaluate(x, u)
-        if len(image) != self.noise_at(u).dimension:
+        if len(image) != len(self.noise_at(u).mean):
             raise ModelError(
                 f"The {self.role} gives {len(image)} rows, but the noise added to them has "
                 f"{self.noise_at(u).dimension}. Give one spread per row; a spread may be zero."
@@ -107,6 +107,9 @@ class Additive(Equation):
         return self.log_density_around(y, self.image(x, u), u)
 
     def log_density_around(self, y: Array, image: Array, u: Step) -> Array:
+        if image.shape[2] > 2 * PIECE:
+            parts = (image[:, :, part] for part in pieces(image.shape[2]))
+            return np.hstack([self.log_density_around(y, part, u) for part in parts])
         noise, gap = self.noise_at(u), difference(y, image, self.angles)
         missing = np.isnan(y[:, :, 0])
         if not some(missing):

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from upf.cloud import Cloud, forecast_from, heaviest
 from upf.errors import ModelError, SettingError
 from upf.inputs import Step
-from upf.linalg import Array, Mask
+from upf.linalg import Array, Mask, pieces
 from upf.loop import Filter
 from upf.model import Model
 from upf.settings import finite_array, require_memory
@@ -61,8 +61,8 @@ class GridFilter(Filter):
         sources, mass = self._start() if belief is None else (self.points, belief.weights)
         held = np.flatnonzero(mass.max(axis=0) > _NEGLIGIBLE_MASS)
         prior = np.zeros((len(mass), self.points.shape[1]))
-        pieces = math.ceil(len(held) * prior.shape[1] / _KERNEL_FLOATS)
-        for part in np.array_split(held, min(pieces, math.ceil(len(held) / 16))):
+        for piece in pieces(len(held), max(16, _KERNEL_FLOATS // prior.shape[1])):
+            part = held[piece]
             targets, starts = self.points[:, :, None], sources[:, None, part]
             log_kernel = self.model.transition.log_density(targets, starts, u)
             if not log_kernel.max() < np.inf:

@@ -7,8 +7,7 @@ numbers, in `draws`.
 """
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextvars import Context, copy_context
 from functools import cache, lru_cache
 from itertools import accumulate, combinations_with_replacement
 from typing import Any
@@ -28,23 +27,32 @@ _DEPENDENT = 1e-14
 _SAFE_PIVOT = 1e-6
 # LAPACK wins on few or large matrices, the loops below on many small ones.
 _FEW, _LARGE = 24, 12
+PIECE, _UNTHREADED = 2**15, 10_000
 
 
+@cache
 def keep_heap_warm() -> None:
     """Stop glibc from handing temporaries back to the system at every step.
 
-    It keeps freed blocks up to the size of the largest it has seen, so show it a large one.
+    It keeps freed blocks up to the size of the largest it has seen, so show it a large one, once.
     The block is never touched, so it costs no memory.
     """
     np.empty(2**25 - 2**13, dtype=np.uint8)
 
 
-@contextmanager
-def short_rows() -> Iterator[None]:
-    """NumPy copies broadcast rows that are shorter than its buffer. Here that only wastes time."""
-    with np.errstate():  # which puts the buffer size back
-        np.setbufsize(512)
-        yield
+def stepping_context() -> Context:
+    """NumPy's settings for a filter's steps, in a context that leaves the caller's untouched."""
+    context = copy_context()
+    # The filters look for NaN themselves, and can say where it came from.
+    context.run(np.seterr, all="ignore")
+    # NumPy copies broadcast rows that are shorter than its buffer, which here only wastes time.
+    context.run(np.setbufsize, 512)
+    return context
+
+
+def pieces(count: int, size: int = PIECE) -> list[slice]:
+    """Slices of a long axis that are short enough for temporaries to stay in the cache."""
+    return [slice(start, start + size) for start in range(0, count, size)]
 
 
 def some(mask: NDArray[Any]) -> bool:
@@ -111,6 +119,14 @@ def gram(root: Array) -> Array:
     return matmul(root, root.swapaxes(0, 1))
 
 
+def dot(a: Array, b: Array) -> Array:
+    """Along the last axis. BLAS would split a long sum over threads, and round it differently."""
+    if a.shape[-1] <= _UNTHREADED:
+        return np.vecdot(a, b)
+    parts = pieces(a.shape[-1], _UNTHREADED)
+    return np.sum([np.vecdot(a[..., part], b[..., part]) for part in parts], axis=0)
+
+
 def sum_squares(x: Array) -> Array:
     """The sum of squares down the first axis."""
     return x[0] * x[0] if len(x) == 1 else np.einsum("i...,i...->...", x, x)
@@ -156,13 +172,13 @@ def covariance(*rows: tuple[Array, ...]) -> Array:
     if batch <= _FEW:
         return gram(blocks(*rows))
     # Block by block, no time goes on zeros, and a block that the whole batch shares stays small.
-    ends = list(accumulate(len(row[0]) for row in rows))
-    spans = [slice(end - len(row[0]), end) for row, end in zip(rows, ends, strict=True)]
-    product = np.zeros((ends[-1], ends[-1], batch))
+    edges = [0, *accumulate(len(row[0]) for row in rows)]
+    product = np.zeros((edges[-1], edges[-1], batch))
     for i, j in combinations_with_replacement(range(len(rows)), 2):
-        for below, above in zip(rows[j], rows[i], strict=False):
-            if below.size:
-                product[spans[j], spans[i]] += matmul(below, above.swapaxes(0, 1))
+        pairs = zip(rows[j], rows[i], strict=False)
+        terms = [matmul(below, above.swapaxes(0, 1)) for below, above in pairs if below.size]
+        if terms:
+            product[edges[j] : edges[j + 1], edges[i] : edges[i + 1]] = sum(terms[1:], terms[0])
     return product
 
 
@@ -191,13 +207,12 @@ def _cholesky(product: Array) -> Array | None:
         except np.linalg.LinAlgError:
             return None
         return np.ascontiguousarray(stack.transpose(1, 2, 0))
-    with np.errstate(invalid="ignore", divide="ignore"):
-        for i in range(size):
-            column = product[i:, i]
-            if i:
-                column -= np.einsum("nkb,kb->nb", product[i:, :i], product[i, :i])
-                product[:i, i] = 0
-            column *= 1 / np.sqrt(column[0])
+    for i in range(size):
+        column = product[i:, i]
+        if i:
+            column -= np.einsum("nkb,kb->nb", product[i:, :i], product[i, :i])
+            product[:i, i] = 0.0
+        column *= 1 / np.sqrt(column[0])
     return product
 
 

@@ -15,7 +15,7 @@ from upf.errors import Error, FilterWarning, SettingError
 from upf.estimates import Belief
 from upf.inputs import Step
 from upf.likelihood import Likelihood
-from upf.linalg import Array, Indices, keep_heap_warm
+from upf.linalg import Array, Indices, keep_heap_warm, stepping_context
 from upf.model import Model, located, place, require_finite
 from upf.results import Result
 from upf.series import Series, read_series
@@ -119,7 +119,6 @@ class Filter(ABC):
         ours, aside = (generator(seed, f"{purpose} {block}") for purpose in ("filter", "forecast"))
         return StockedGenerator(ours.bit_generator), StockedGenerator(aside.bit_generator)
 
-    @np.errstate(all="ignore")
     def step(
         self, belief: Any, y: Array, u: Step, rngs: tuple[Generator, Generator], report: bool
     ) -> Outcome:
@@ -148,7 +147,7 @@ class Filter(ABC):
         """Every step of one block of runs, then of the next block."""
         keep_heap_warm()
         steps, sensors, runs = series.values.shape
-        size = self.runs_at_once(sensors)
+        size, context = self.runs_at_once(sensors), stepping_context()
         for done in counted(steps * math.ceil(runs / size), self.name, progress):
             block, row = divmod(done, steps)
             if row == 0:
@@ -159,7 +158,7 @@ class Filter(ABC):
             while len(numbers):
                 try:
                     y = series.values[row][:, alive]
-                    outcome = self.step(belief, y, series.step(row), rngs, report)
+                    outcome = context.run(self.step, belief, y, series.step(row), rngs, report)
                 except Error as error:
                     survivors = np.delete(np.arange(len(numbers)), error.runs)
                     failed = error.runs = numbers[error.runs].tolist()

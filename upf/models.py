@@ -95,7 +95,7 @@ def stochastic_volatility(mu: float = -1.02, rho: float = 0.9702, sigma: float =
         observation=NonAdditive(
             lambda x, u, noise: np.exp(x / 2) * noise,
             Gaussian(std=1),
-            logpdf=lambda y, x, u: -0.5 * (y**2 * np.exp(-x) + x + LOG_2PI),
+            logpdf=lambda y, x, u: -0.5 * (y * y / np.exp(x) + x + LOG_2PI),
         ),
         states=["log_variance"],
     )

@@ -94,8 +94,8 @@ class PF(Filter):
 
     def forecast(self, prediction: Prediction, u: Step, rng: Generator) -> tuple[Array, Array]:
         draw, inherited = prediction
-        even = np.full((1, self.particles), 1 / self.particles)
-        weights = even if inherited is None else inherited.weights
+        count = self.particles
+        weights = np.full((1, count), 1 / count) if inherited is None else inherited.weights
         return forecast_from(self.model.observation, draw.points, weights, u, rng, draw.image)
 
     def update(

@@ -15,7 +15,7 @@ from upf.calling import as_rows, guarded
 from upf.distributions import Gaussian
 from upf.errors import ModelError, SettingError
 from upf.gaussian import Normal, squared_distance
-from upf.linalg import Array, columns, diagonal, every, matvec, short_rows, some
+from upf.linalg import Array, columns, diagonal, every, matvec, pieces, some
 from upf.non_gaussian import StudentT
 from upf.settings import fraction, whole_number
 from upf.steering import fit_mixture
@@ -62,9 +62,9 @@ class KalmanProposal:
         fraction("defensive", self.defensive)
         _standard(1, self.tails)
 
-    @short_rows()
     def __call__(self, prior: PriorDraw, y: Array, rng: Generator) -> tuple[Array, Array]:
-        (rank, count), (states, runs, particles) = prior.z.shape, prior.points.shape
+        (rank, count), (runs, particles) = prior.z.shape, prior.shape
+        states = prior.advance.model.dimension
         if rank == 0 or self.defensive == 1:
             return prior_proposal(prior, y, rng)
         each_y = y.repeat(particles, axis=1) if runs > 1 else y
@@ -72,12 +72,11 @@ class KalmanProposal:
         log_ratio = np.empty(count)
         chunk = max(256, _CHUNK_FLOATS // ((2 * rank + 1) * (states + len(y) + rank)))
         chunk = math.ceil(count / math.ceil(count / chunk))
-        for start in range(0, count, chunk):
-            part = slice(start, start + chunk)
+        for part in pieces(count, chunk):
             advance = prior.advance.select(part)
             z, log_ratio[part] = self._draw(advance, prior.z[:, part], columns(each_y, part), rng)
             points[:, part] = advance(z)
-        points = points.reshape(prior.points.shape)
+        points = points.reshape(states, runs, particles)
         return points, prior.log_likelihood(y, points) + log_ratio.reshape(runs, particles)
 
     def _draw(

@@ -22,8 +22,9 @@ _NEGLIGIBLE_LOG_WEIGHT = -200.0
 
 def relative_weights(log_weights: Array) -> Array:
     """Weights from log weights whose largest is zero."""
-    weights = np.maximum(log_weights, _NEGLIGIBLE_LOG_WEIGHT)
-    return np.exp(weights, out=weights)
+    if log_weights.flat[log_weights.argmin()] < _NEGLIGIBLE_LOG_WEIGHT:
+        log_weights = log_weights.clip(_NEGLIGIBLE_LOG_WEIGHT, 0.0)
+    return np.exp(log_weights)
 
 
 def normalise(log_weights: ArrayLike) -> Array:

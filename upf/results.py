@@ -45,10 +45,9 @@ class Result(Estimates):
         states, sensors = len(self.states), series.values.shape[1]
         shapes = [(states,), (states, states), (sensors,), (sensors, sensors)]
         shapes = shapes[: 2 if isinstance(filter.model.observation, Likelihood) else 4]
-        evidence, *tables = (
-            np.full((self.steps, *each, self.runs), np.nan) for each in [(), *shapes]
-        )
+        evidence = np.full((self.steps, self.runs), np.nan)
         ess = evidence.copy() if filter.particles else None
+        tables = [np.empty((self.steps, *shape, self.runs)) for shape in shapes]
         for row, alive, (belief, log_evidence, report) in replay(self.failures):
             evidence[row, alive] = log_evidence
             if ess is not None:
@@ -57,6 +56,9 @@ class Result(Estimates):
                 table[row][..., alive] = value
             if history:
                 self._history.append((row, alive, belief))
+        if self.failures:
+            for table in tables:
+                np.moveaxis(table, -1, 1)[np.isnan(evidence)] = np.nan
 
         self._evidence, self.log_evidence = evidence, self._runs_first(evidence)
         self.log_likelihood = evidence.sum(axis=0) if series.batched else float(evidence.sum())

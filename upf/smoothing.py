@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from upf.estimates import Belief, Estimates, Posterior
 from upf.gaussian import Normal, factorise
 from upf.inputs import Step
 from upf.kalman import GaussianFilter
-from upf.linalg import Array, matmul, matvec, solve_lower, triangular_root
+from upf.linalg import Array, matmul, matvec, pieces, solve_lower, triangular_root
 from upf.model import Model
 from upf.results import Result
 from upf.settings import Seed, counted, generator, require_memory, whole_number
@@ -105,8 +106,8 @@ def _sample_back(model: Model, now: Cloud, later: Array, u: Step, rng: Generator
     earlier = np.empty_like(later)
     runs, paths = later.shape[1:]
     chunk = math.ceil(_KERNEL_FLOATS / now.points.shape[2])
-    for run, piece in np.ndindex(runs, math.ceil(paths / chunk)):
-        part, points = slice(piece * chunk, (piece + 1) * chunk), now.points[:, run : run + 1]
+    for run, part in product(range(runs), pieces(paths, chunk)):
+        points = now.points[:, run : run + 1]
         log_kernel = model.transition.log_density(later[:, run, part, None], points, u)
         try:
             candidates, _ = Cloud.weighted(points, log_kernel + now.log_relative[run])

@@ -14,7 +14,7 @@ from upf.draws import StockedGenerator
 from upf.errors import DataError, Error, FilterWarning
 from upf.estimates import Belief, central_levels
 from upf.inputs import Step, input_columns
-from upf.linalg import Array
+from upf.linalg import Array, stepping_context
 from upf.model import located, require_finite
 from upf.series import read_series
 from upf.trouble import assess, normalised
@@ -95,8 +95,8 @@ class Stream:
         if self._belief is None:
             filter.require_room(series, stored=False, history=False)
         with self._undoing(always=False):
-            belief, log_evidence, (mean, cov, *ahead) = filter.step(
-                self._belief, series.values[0], series.step(0), self._rngs, True
+            belief, log_evidence, (mean, cov, *ahead) = stepping_context().run(
+                filter.step, self._belief, series.values[0], series.step(0), self._rngs, True
             )
         ess = belief.ess[None] if isinstance(belief, Cloud) and filter.particles else None
         one_step, innovations = [part[None] for part in ahead], None

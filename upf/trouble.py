@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from upf.angles import Angles, difference
-from upf.linalg import Array, Mask, some
+from upf.linalg import Array, Mask, pieces, some
 from upf.model import place
 from upf.series import Series
 
@@ -43,7 +43,7 @@ def assess(
         y, angles = series.values, filter.model.observation.angles
         far, outliers = filter.far(series.step(0)), np.empty(y.shape, dtype=bool)
         slab = math.ceil(_SLAB_FLOATS / y[0].size)
-        for rows in (slice(row, row + slab) for row in range(0, len(y), slab)):
+        for rows in pieces(len(y), slab):
             outliers[rows] = abs(normalised(y[rows], ahead[0][rows], ahead[1][rows], angles)) > far
         if some(outliers):
             sensors = ", ".join(np.array(series.names)[outliers.any(axis=(0, 2))])

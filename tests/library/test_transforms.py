@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import upf
-from upf.linalg import gram, solve_lower, triangular_root
+from upf.linalg import gram, solve_lower, stepping_context, triangular_root
 
 P = np.array([[2.0, 1.0], [1.0, 2.0]])
 
@@ -53,7 +53,7 @@ def test_settings_that_can_give_a_negative_variance_are_refused():
 def test_batched_roots_and_solves_match_numpy(batch, size, rank):
     rng = np.random.default_rng(0)
     wide = rng.normal(size=(size, rank, batch))
-    root = triangular_root((wide,))
+    root = stepping_context().run(triangular_root, (wide,))
     assert_allclose(gram(root), np.einsum("ikb,jkb->ijb", wide, wide), atol=1e-9)
     if rank >= size:
         b = rng.normal(size=(size, batch))
