@@ -45,7 +45,6 @@ sphinx:
     autodoc_member_order: bysource
     # The docstrings give shapes, which say more than NumPy's long type names.
     autodoc_typehints: none
-    autodoc_preserve_defaults: true
     napoleon_use_ivar: true
     math_eqref_format: "({number})"
     myst_dmath_double_inline: true

@@ -11,7 +11,7 @@ UNKNOWN = "??"
 
 def escape(text: str) -> str:
     """Markdown that shows `text` as it is, on one line."""
-    return re.sub(r"([\\`*_\[\]<>${}&|#%])", r"\\\1", " ".join(text.split()))
+    return re.sub(r"([\\`*_\[\]<>${}&|#%])", r"\\\1", re.sub(r"(?a)\s+", " ", text).strip())
 
 
 def fill(text: str, name: str, runs: Mapping[str, Run]) -> str:
