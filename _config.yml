@@ -46,6 +46,7 @@ sphinx:
     # The docstrings give shapes, which say more than NumPy's long type names.
     autodoc_typehints: none
     napoleon_use_ivar: true
+    napoleon_attr_annotations: false
     math_eqref_format: "({number})"
     myst_dmath_double_inline: true
     nb_merge_streams: true
