@@ -110,6 +110,9 @@ class Model:
         try:
             with np.errstate(all="ignore"):
                 x = tried(self.transition, x)
+                if self.initial.root.shape[1] < self.dimension:
+                    # A known start makes the columns alike, which would hide any mixing of them.
+                    tried(self.transition, x)
                 if isinstance(self.observation, Likelihood):
                     return self.observation.size
                 return len(tried(self.observation, x))

@@ -10,6 +10,7 @@ from upf.inputs import Columns, Step, input_columns
 from upf.likelihood import Likelihood
 from upf.linalg import Array
 from upf.model import Model, default_names, place
+from upf.settings import require_memory
 
 
 @dataclass
@@ -60,6 +61,7 @@ def read_series(
         )
     if not isinstance(model.observation, Likelihood) or not model.observation.whole:
         series.names = names or default_names("y", sensors)
+    require_memory(raw.size, "A working copy of y")
     series.values = _as_numbers(series)
     return series
 

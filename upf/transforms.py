@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
@@ -90,6 +91,13 @@ class Unscented:
     beta: float = 2.0
     kappa: float = 0.0
 
+    def __post_init__(self) -> None:
+        numbers = all(isinstance(value, Real) for value in (self.alpha, self.beta, self.kappa))
+        if not (numbers and self.alpha > 0):
+            raise SettingError(
+                f"alpha, beta and kappa must be numbers, with alpha > 0; got {self}."
+            )
+
     def __call__(self, fn: PointMap, mean: Array, root: Array, angles: Angles = ()) -> Moments:
         reach, pull = _scaling(self.alpha, self.beta, self.kappa, root.shape[1])
         centre, first, second = _either_side(fn, mean, reach * root, angles)
@@ -104,10 +112,10 @@ class Unscented:
 @cache
 def _scaling(alpha: float, beta: float, kappa: float, n: int) -> tuple[float, float]:
     """How far out the points lie, and how much of the mean's shift completes the square."""
-    if not (alpha > 0 and n + kappa > 0 and 0 <= alpha**2 * kappa + n * beta < math.inf):
+    if not (n + kappa > 0 and 0 <= alpha**2 * kappa + n * beta < math.inf):
         raise SettingError(
             f"In n = {n} dimensions, alpha={alpha}, beta={beta}, kappa={kappa} can give a negative "
-            "variance. They need alpha > 0, n + kappa > 0 and alpha²·kappa + n·beta ≥ 0."
+            "variance. They need n + kappa > 0 and alpha²·kappa + n·beta ≥ 0."
         )
     reach = alpha * math.sqrt(n + kappa)
     return reach, (reach - math.sqrt(alpha**2 * kappa + n * beta)) / n

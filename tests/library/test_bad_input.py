@@ -94,6 +94,12 @@ def test_an_observation_function_that_returns_nan(walk, kind, method):
         getattr(kind(model), method)([1.0], seed=0)
 
 
+def test_mixing_is_caught_from_a_known_start(walk):
+    herd = Additive(lambda x, u: x - 0.1 * x.mean(), UNIT)
+    with pytest.raises(upf.ModelError, match="mixes particles"):
+        upf.PF(walk(initial=Gaussian(3, std=0), transition=herd)).run([1.0])
+
+
 def test_a_logpdf_that_mixes_particles(walk):
     model = walk(observation=upf.Likelihood(lambda y, x, u: -np.abs(y - x) - x.mean()))
     with pytest.raises(upf.ModelError, match="mixes particles"):
@@ -123,6 +129,8 @@ def test_observations_that_particles_cannot_use(walk, particle_filter, observati
         ({"ess_threshold": 50}, "from 0 to 1"),
         ({"passes": 0}, "passes must be"),
         ({"defensive": -0.1}, "defensive must be"),
+        ({"alpha": -1}, "alpha > 0"),
+        ({"kappa": None}, "must be numbers"),
         ({"tails": 0}, "positive"),
     ],
 )
@@ -167,6 +175,8 @@ def test_a_job_too_large_for_memory_is_refused_with_its_size(walk):
         upf.PF(walk(), 10**6).run(np.zeros(10**6), history=True)
     with pytest.raises(upf.TooLargeError):
         walk().simulate(10**7, runs=10**6)
+    with pytest.raises(upf.TooLargeError):
+        upf.KF(walk()).run(np.broadcast_to(0.0, (10**7, 10**6, 1)))
 
 
 @pytest.mark.parametrize(
