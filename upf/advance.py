@@ -9,7 +9,7 @@ from numpy.random import Generator
 from upf.distributions import Distribution
 from upf.equations import Additive
 from upf.inputs import Step
-from upf.linalg import Array, Indices, columns, shifted, times
+from upf.linalg import Array, Indices, columns, plain, some, times
 from upf.model import Model
 from upf.non_gaussian import Joint
 from upf.transforms import Moments, Transform
@@ -41,8 +41,11 @@ class Advance:
             return cls(model, u, both, both.centre(count, rng) + np.zeros(count), both.root, False)
         offset = noise.centre(count, rng)
         if isinstance(transition, Additive):
-            image = transition.image(parents, u)
-            return cls(model, u, noise, shifted(image, offset), noise.root, True)
+            if some(offset):
+                centre = transition.image(parents, u) + plain(offset)
+            else:
+                centre = transition.image(parents, u)
+            return cls(model, u, noise, centre, noise.root, True)
         centre = np.vstack([parents, offset + np.zeros(count)])
         root = np.vstack([np.zeros((len(parents), noise.root.shape[1])), noise.root])
         return cls(model, u, noise, centre, root, False)

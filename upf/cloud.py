@@ -15,11 +15,13 @@ from upf.linalg import Array, Indices, dot, every, pieces
 from upf.resampling import relative_weights
 
 _MODE_BINS = 512
+# Log weights are shifted back to zero only once the largest has drifted this far from it.
+_DRIFT = 50.0
 
 
 @dataclass
 class Cloud:
-    """Points `(d, runs, N)`, with weights `(runs, N)` kept relative to each run's largest."""
+    """Points `(d, runs, N)`, with weights `(runs, N)` kept on a scale that cannot underflow."""
 
     points: Array
     log_relative: Array
@@ -32,12 +34,17 @@ class Cloud:
     ) -> tuple[Self, Array]:
         """A cloud, and the log of each run's summed weights over `per`. Reuses `log_weights`."""
         largest = np.maximum.reduce(log_weights, 1)
-        if not every(np.isfinite(largest)):
-            _refuse(largest)
-        log_weights -= largest[:, None]
+        drifted = not all(abs(value) < _DRIFT for value in largest.tolist())
+        if drifted:
+            if not every(np.isfinite(largest)):
+                _refuse(largest)
+            log_weights -= largest[:, None]
         relative = relative_weights(log_weights)
         total = np.add.reduce(relative, 1)
-        return cls(points, log_weights, relative, total), largest + np.log(total / per)
+        log_total = np.log(total / per)
+        return cls(
+            points, log_weights, relative, total
+        ), log_total + largest if drifted else log_total
 
     @cached_property
     def weights(self) -> Array:

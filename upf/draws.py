@@ -39,13 +39,14 @@ def _polar(rng: Generator, size: int) -> Array:
     while filled < size:
         pairs = rng.random((2, min(_BULK, 32 + 2 * (size - filled) // 3)))
         pairs -= 0.5 - 2.0**-54  # centred between two possible draws, so never zero
-        square = np.einsum("ib,ib->b", pairs, pairs)
+        square = np.square(pairs[0])
+        square += np.square(pairs[1])
         (inside,) = (square < 0.25).nonzero()
         square = square.take(inside)
         stretch = np.sqrt(-2 * np.log(4 * square) / square)
-        target = draws[filled : filled + 2 * len(inside)].reshape(2, -1)
-        np.multiply(pairs.take(inside, axis=1), stretch, out=target)
-        filled += target.size
+        for side in pairs:
+            np.multiply(side.take(inside), stretch, out=draws[filled : filled + len(inside)])
+            filled += len(inside)
     return draws[:size]
 
 

@@ -87,11 +87,9 @@ def times(matrix: Array, x: Array) -> Array:
     return times(matrix, x.reshape(inner, math.prod(x.shape[1:]))).reshape(rows, *x.shape[1:])
 
 
-def shifted(x: Array, offset: Array) -> Array:
-    """`x + offset`, with no work for a zero offset and no broadcasting for a single number."""
-    if offset.size == 1:
-        return x + number if (number := offset.item()) else x
-    return x + offset if some(offset) else x
+def plain(x: Array) -> Array | float:
+    """A single number as a float, which NumPy can add to a temporary in place."""
+    return x.item() if x.size == 1 else x
 
 
 def matmul(a: Array, b: Array) -> Array:
