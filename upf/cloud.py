@@ -42,9 +42,9 @@ class Cloud:
         relative = relative_weights(log_weights)
         total = np.add.reduce(relative, 1)
         log_total = np.log(total / per)
-        return cls(
-            points, log_weights, relative, total
-        ), log_total + largest if drifted else log_total
+        if drifted:
+            log_total += largest
+        return cls(points, log_weights, relative, total), log_total
 
     @cached_property
     def weights(self) -> Array:

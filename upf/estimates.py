@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from upf.angles import difference
+from upf.angles import difference, wrapped
 from upf.cloud import Cloud
 from upf.errors import DataError, SettingError
 from upf.gaussian import Normal
@@ -78,7 +78,7 @@ class Estimates(ABC):
 
     def median(self) -> Array:
         """Each state's posterior median, `(steps, d)`."""
-        return difference(self.quantiles(0.5)[0].T, 0.0, self.angles).T
+        return wrapped(self.quantiles(0.5)[0].T, self.angles).T
 
     def mode(self) -> Array:
         """Each state's most probable value; for particles, the peak of a kernel estimate."""

@@ -97,8 +97,8 @@ def matmul(a: Array, b: Array) -> Array:
     if a.shape[1] == 1:
         return a * b
     if a.shape[2] == 1:
-        plain = a[:, :, 0]
-        return np.dot(plain, b[:, :, 0])[:, :, None] if b.shape[2] == 1 else times(plain, b)
+        shared = a[:, :, 0]
+        return np.dot(shared, b[:, :, 0])[:, :, None] if b.shape[2] == 1 else times(shared, b)
     if b.shape[2] == 1:
         return np.matmul(b[:, :, 0].T, a)
     if a.shape[1] > _LARGE:

@@ -154,11 +154,8 @@ class CustomProposal:
     fn: Callable[..., Any]
 
     def __call__(self, prior: PriorDraw, y: Array, rng: Generator) -> tuple[Array, Array]:
-        model, u, (states, runs, particles) = (
-            prior.advance.model,
-            prior.advance.u,
-            prior.points.shape,
-        )
+        model, u = prior.advance.model, prior.advance.u
+        states, (runs, particles) = model.dimension, prior.shape
         seen = ~np.isnan(y).all(axis=0)
         count = int(seen.sum()) * particles
         if prior.parents is None:

@@ -12,7 +12,7 @@ from upf.cloud import Cloud
 from upf.errors import ModelError, SettingError
 from upf.estimates import Belief, Estimates, Posterior, central_levels, labelled
 from upf.likelihood import Likelihood
-from upf.linalg import Array, Indices
+from upf.linalg import Array, Indices, dot
 from upf.series import Series
 from upf.settings import require_memory
 from upf.trouble import assess, normalised
@@ -65,7 +65,8 @@ class Result(Estimates):
         self.ess = None if ess is None else self._runs_first(ess)
         self.mean, self.cov = (self._runs_first(table) for table in tables[:2])
         self._ahead = tables[2:]
-        self.warning, self.doubtful = assess(filter, series, self._ahead, ess)
+        innovations = self._innovations_at if self._ahead else None
+        self.warning, self.doubtful = assess(filter, series, innovations, ess)
 
     @property
     def forecast(self) -> Array:
@@ -85,8 +86,11 @@ class Result(Estimates):
     @cached_property
     def innovations(self) -> Array:
         """Forecast errors in standard deviations, `(steps, m)`, and NaN where y is missing."""
-        angles = self.filter.model.observation.angles
-        return self._runs_first(normalised(self.series.values, *self._forecasts(), angles))
+        return self._runs_first(self._innovations_at(slice(None)))
+
+    def _innovations_at(self, rows: slice) -> Array:
+        (mean, cov), angles = self._forecasts(), self.filter.model.observation.angles
+        return normalised(self.series.values[rows], mean[rows], cov[rows], angles)
 
     def _forecasts(self) -> tuple[Array, Array]:
         if not self._ahead:
@@ -132,7 +136,7 @@ class Result(Estimates):
         """
 
         def average(cloud: Cloud) -> Array:
-            return np.vecdot(evaluate("function", fn, None, cloud.points), cloud.weights)
+            return dot(evaluate("function", fn, None, cloud.points), cloud.weights)
 
         return self._collect(lambda belief: average(_as_cloud(belief)))
 
@@ -157,12 +161,10 @@ class Result(Estimates):
         if self._history:
             yield from self._history
             return
+        means = self.mean.reshape(self.runs, self.steps, -1)
         for row, alive, (belief, log_evidence, report) in self._replay({}):
-            means = self.mean.reshape(self.runs, self.steps, -1)[alive, row]
-            same = (log_evidence == self._evidence[row, alive]).all() and (
-                means == report[0].T
-            ).all()
-            if not same:
+            same_evidence = (log_evidence == self._evidence[row, alive]).all()
+            if not (same_evidence and (means[alive, row] == report[0].T).all()):
                 raise ModelError(
                     "This summary runs the filter again, and the model no longer gives the same "
                     "answers: something that its functions read has changed. Call run again."

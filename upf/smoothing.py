@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from upf.angles import difference
+from upf.angles import difference, wrapped
 from upf.cloud import Cloud
 from upf.errors import LostTrackError, SettingError
 from upf.estimates import Belief, Estimates, Posterior
@@ -37,9 +37,7 @@ class Smoothed(Estimates):
         self.cov = self._collect(lambda belief: belief.mean_and_cov(self.angles)[1])
         self.paths = None
         if not isinstance(result.filter, GaussianFilter):
-            points = self._collect(
-                lambda cloud: difference(cloud.points, 0.0, self.angles).swapaxes(1, 2)
-            )
+            points = self._collect(lambda cloud: wrapped(cloud.points, self.angles).swapaxes(1, 2))
             self.paths = np.moveaxis(points, -1, -3)
 
     def beliefs(self) -> Iterator[Posterior]:

@@ -99,11 +99,12 @@ class Stream:
                 filter.step, self._belief, series.values[0], series.step(0), self._rngs, True
             )
         ess = belief.ess[None] if isinstance(belief, Cloud) and filter.particles else None
-        one_step, innovations = [part[None] for part in ahead], None
-        if one_step:
+        innovations = None
+        if ahead:
             angles = model.observation.angles
-            innovations = normalised(series.values, one_step[0], one_step[1], angles)[0, :, 0]
-        if not self._warned and (warning := assess(filter, series, one_step, ess)[0]):
+            innovations = normalised(series.values, ahead[0][None], ahead[1][None], angles)
+        lookup = None if innovations is None else innovations.__getitem__
+        if not self._warned and (warning := assess(filter, series, lookup, ess)[0]):
             self._warned = True
             warnings.warn(warning, FilterWarning, stacklevel=2)
         self._belief, self._sensors = belief, series.values.shape[1]
@@ -114,7 +115,7 @@ class Stream:
             mean[:, 0].copy(),
             cov[:, :, 0],
             ahead[0][:, 0] if ahead else None,
-            innovations,
+            None if innovations is None else innovations[0, :, 0],
             float(log_evidence[0]),
             None if ess is None else ess.item(),
             belief,

@@ -1,7 +1,7 @@
 """Spotting the signs that a filter which finished should not be believed."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -26,11 +26,14 @@ def normalised(y: Array, forecast: Array, forecast_cov: Array, angles: Angles) -
 
 
 def assess(
-    filter: "Filter", series: Series, ahead: Sequence[Array], ess: Array | None
+    filter: "Filter",
+    series: Series,
+    innovations: Callable[[slice], Array] | None,
+    ess: Array | None,
 ) -> tuple[str | None, Mask]:
     """One message for all signs of trouble, and the runs that show any.
 
-    `ahead` holds the forecasts and their covariances, if there are any.
+    `innovations` gives those of some steps, so that a long series need not hold them all.
     """
     sentences, doubtful = [], np.zeros(series.values.shape[2], dtype=bool)
 
@@ -39,12 +42,12 @@ def assess(
         sentences.append(f"At {flagged.sum():,} step(s) {sign}, first at {first}. {advice}")
         doubtful[flagged.any(axis=0)] = True
 
-    if ahead:
-        y, angles = series.values, filter.model.observation.angles
+    if innovations is not None:
+        y = series.values
         far, outliers = filter.far(series.step(0)), np.empty(y.shape, dtype=bool)
         slab = math.ceil(_SLAB_FLOATS / y[0].size)
         for rows in pieces(len(y), slab):
-            outliers[rows] = abs(normalised(y[rows], ahead[0][rows], ahead[1][rows], angles)) > far
+            outliers[rows] = abs(innovations(rows)) > far
         if some(outliers):
             sensors = ", ".join(np.array(series.names)[outliers.any(axis=(0, 2))])
             note(
