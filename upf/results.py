@@ -36,8 +36,7 @@ class Result(Estimates):
         log_likelihood: log p(y), summed over the steps.
         log_evidence: Its terms, log p(y[k] | y[:k]), of shape `(steps,)`.
         ess: The effective sample size before resampling, `(steps,)`; None without particles.
-        particles: How many particles each run's answer rests on; None without particles. The
-            default UPF may have had more in the first six steps.
+        particles: The most particles that each run had at any step; None without particles.
         failures: With `on_failure="record"`, the message of each run that failed.
     """
 
@@ -58,6 +57,8 @@ class Result(Estimates):
             counts = np.zeros(self.runs, int)
             for source, kept in record.passes:
                 counts[kept] = source.filter.particles
+            if "drawn" in tables:
+                counts = np.fmax(np.fmax.reduce(tables["drawn"]), counts).astype(int)
             self.particles = counts if series.batched else int(counts[0])
 
     @cached_property
@@ -218,13 +219,13 @@ class Result(Estimates):
     def clouds(self) -> tuple[Array, Array]:
         """Every step's particles or grid points `(steps, d, N)`, and their weights `(steps, N)`.
 
-        Runs with fewer particles than others are filled out with points of no weight. Opening
-        steps that had more than `particles` are resampled to that number.
+        A filter with no count may vary its number from step to step. Then a larger cloud than its
+        usual one is resampled, and a smaller is filled out with points of no weight.
         """
         each = max(source.filter.footprint(0)[1] for source, _ in self.record.passes)
         require_memory(self.runs * self.steps * each, "Keeping every step's points")
 
-        most = 0 if self.ess is None else int(np.max(self.particles))
+        most = max(source.filter.particles or 0 for source, _ in self.record.passes)
         rng = generator(self.record.passes[0][0].seed, "clouds")
 
         def padded(belief: Belief) -> Array:

@@ -90,7 +90,7 @@ class Stream:
     def __init__(self, filter: Recursion, seed: int, warn: bool) -> None:
         self.filter, self.steps, self.log_likelihood = filter, 0, 0.0
         self._rngs, self._warn, self._troubled = generators(seed), warn, -math.inf
-        (self._engine,) = filter.attempts(None, 1)
+        self._engine = filter.attempts(None, 1)[0]
         self._watch = Watch(self._engine, seed, twin=warn)
         self._carried: Any = None
         self._sensors: int | None = None

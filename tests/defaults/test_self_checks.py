@@ -36,7 +36,9 @@ def test_in_a_batch_only_the_runs_that_need_more_get_more(history):
     assert_allclose(result.median(), exact.mean, atol=0.2)
     assert_allclose(upf.smooth(result, 1000, seed=0).mean, upf.smooth(exact).mean, atol=0.25)
     points, weights = result.clouds()
-    assert_allclose(np.vecdot(points, weights[:, :, None]), result.mean)
+    means = np.vecdot(points, weights[:, :, None])
+    assert_allclose(means[::2], result.mean[::2])
+    assert_allclose(means[1], result.mean[1], atol=0.02)  # Its larger clouds are resampled.
     assert_array_equal(upf.PF(WALK).log_likelihood(EASY_AND_HARD, seed=0), result.log_likelihood)
 
 
@@ -130,22 +132,6 @@ def test_a_stream_flags_each_spell_of_trouble():
     with warnings.catch_warnings(record=True, action="always") as caught:
         flagged = [row for row, reading in enumerate(y) if stream.update(reading).warning]
     assert flagged == [2, 39, 41, 43] and len(caught) == 2
-
-
-def test_a_retry_spends_its_particles_on_the_opening_steps():
-    problem = PROBLEMS["beacons"]
-    y = problem.simulate(2)[1][:8]
-    first, retry = upf.UPF(problem.model).attempts(len(y), 1)[:2]
-    assert [first.single.count_at(k) for k in (1, 7)] == [256, 256]
-    assert [retry.single.count_at(k) for k in (1, 3, 4, 6, 7)] == [4096, 4096, 1024, 1024, 256]
-
-    result = upf.UPF(problem.model).run(y, seed=0)
-    sizes = [belief.points.shape[2] for *_, belief in result.beliefs()]
-    assert sizes[0] > sizes[-1] == result.particles
-    points, weights = result.clouds()
-    assert points.shape == (8, 2, result.particles)
-    assert abs((np.vecdot(points, weights[:, None]) - result.mean) / result.std).max() < 0.15
-    assert upf.smooth(result, seed=0).paths.shape == (200, 8, 2)
 
 
 def test_a_linear_model_leaves_the_exact_path_when_its_noise_stops_being_gaussian():

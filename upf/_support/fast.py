@@ -113,13 +113,13 @@ def standard_gamma(rng: Generator, shape: float, count: int) -> Array:
     return rng.standard_gamma(shape, (1, count))
 
 
-def search_strata(weights: Array, offsets: Array) -> Indices:
-    """`searchsorted(cdf, (j + offsets) / N)` for each row of weights, in linear time.
+def search_strata(weights: Array, offsets: Array, count: int) -> Indices:
+    """`searchsorted(cdf, (j + offsets) / count)` for each row of weights, in linear time.
 
     With one point in each stratum, the number of points below a step of the CDF is known without
     searching. The parent of point j is then the number of steps that have at most j points below.
     """
-    runs, count = weights.shape
+    runs = len(weights)
     # Integers add up exactly, and several times faster.
     whole = (weights * (2.0**62 / weights.sum(axis=1, keepdims=True))).astype(np.int64)
     cdf = whole.cumsum(axis=1).astype(float)

@@ -8,6 +8,7 @@ from numpy.random import Generator
 
 from upf._support.arguments import fraction, positive_number, whole_number
 from upf._support.arrays import Array
+from upf.filters.adaptive.step import Adaptive
 from upf.filters.base import Filter
 from upf.filters.kalman_proposal import KalmanProposal
 from upf.filters.particle_step import particle_step
@@ -15,10 +16,11 @@ from upf.filters.proposals import proposal_from
 from upf.filters.resample_move import PointParts
 from upf.inputs import Step
 from upf.maths.cloud import Cloud
-from upf.maths.resampling import Scheme, scheme_from
+from upf.maths.resampling import Scheme, scheme_from, systematic
 from upf.maths.transforms import Linearised
 from upf.modelling.model import Model
 from upf.running.recursion import Advance, Recursion
+from upf.running.refinement import Refined
 from upf.running.replicates import REPLICATES, Replicated
 
 TOLERANCE = 0.07
@@ -80,10 +82,7 @@ class PF(Filter):
         return self.parts.moved(step, y, u, rng) if self.moves else step
 
     def predict(self, belief: Any, runs: int, u: Step, rng: Generator) -> Any:
-        return self.parts.predict(self.model, belief, (runs, self.count_at(u.k)), u, rng)
-
-    def count_at(self, step: int) -> int:
-        return self.particles or 0
+        return self.parts.predict(self.model, belief, (runs, self.particles), u, rng)
 
     def predicted(self, prediction: Any, rng: Generator) -> Cloud:
         return self.parts.predicted(prediction, rng)
@@ -107,21 +106,21 @@ class PF(Filter):
             return [self]
         # A guided particle costs about ten times a bootstrap filter's.
         size, most, work = (2**9, 2**20, 2**30) if self.proposal is None else (2**8, 2**19, 2**27)
-        singles = [self.sized(size)]
-        while REPLICATES * (size := 4 * size) <= most:
+        sizes = [size]
+        while REPLICATES * (size := 4 * size) <= min(most, work / (steps or 1)):
             if REPLICATES * self.sized(size).footprint(sensors)[0] <= _MOST_FLOATS:
-                singles.append(self.sized(size))
-        singles = (
-            self._schedule(singles, work / (REPLICATES * steps)) if steps else singles[:2][-1:]
-        )
-        return [
-            Replicated(each, self.tolerance, steps, self.parts.bias(each.particles))
-            for each in singles
+                sizes.append(size)
+        ladder: list[Recursion] = [
+            Replicated(self.sized(size), self.tolerance, steps, self.parts.bias(size))
+            for size in (sizes if steps else sizes[:2][-1:])
         ]
+        return self._first_attempts(steps) + ladder
 
-    def _schedule(self, singles: list[Self], affordable: float) -> list[Self]:
-        """The filters to try, given one of each size that fits in memory."""
-        return singles[:1] + [each for each in singles[1:] if each.count_at(1) <= affordable]
+    def _first_attempts(self, steps: int | None) -> list[Recursion]:
+        """What is tried before filters of one size, unless the user has chosen the parts."""
+        if not steps or self.parts != PointParts(None, systematic, 0.5, 0):
+            return []
+        return [Refined(Adaptive(self.model, self.name, None), self.tolerance, steps, 2**26)]
 
     def twins(self) -> list[Recursion]:
         """A small twin is enough to bear out a large filter that is doing well."""

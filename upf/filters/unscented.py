@@ -1,8 +1,8 @@
 """The unscented particle filter."""
 
 import copy
-from typing import Self
 
+from upf.filters.adaptive.step import Adaptive
 from upf.filters.kalman_proposal import DEFENSIVE, KalmanProposal
 from upf.filters.kernels.exact import Exact
 from upf.filters.kernels.parts import KernelParts
@@ -12,9 +12,7 @@ from upf.maths.resampling import Scheme
 from upf.maths.transforms import Unscented
 from upf.modelling.model import Model
 from upf.running.recursion import Recursion
-
-# A retry starts this many sizes larger than it goes on, and spends this many steps at each.
-_SIZES_MORE, _STEPS_EACH = 2, 3
+from upf.running.refinement import Refined
 
 
 class UPF(PF):
@@ -73,7 +71,7 @@ class UPF(PF):
         settings: list = [b if a is None else a for a, b in zip(given, usual, strict=True)]
         ukf = KalmanProposal(Unscented(alpha, beta, kappa), *settings[:4])
         super().__init__(model, particles, ukf, *settings[4:], tolerance=tolerance)
-        self._points, self._at_first = self.parts, 0
+        self._points = self.parts
         if all(each is None for each in given):
             self.parts = KernelParts(ukf.transform, model.transition.angles)
 
@@ -82,24 +80,14 @@ class UPF(PF):
         plain.parts = self._points
         return plain
 
-    def attempts(self, steps: int | None, sensors: int) -> list[Recursion]:
-        ladder = super().attempts(steps, sensors)
-        if self.particles or self.parts is self._points or not Exact.suits(self.model, bool(steps)):
-            return ladder
-        return [Exact(self.model, ladder[0].particles or 0), *(ladder if steps else [])]
-
-    def _schedule(self, singles: list[Self], affordable: float) -> list[Self]:
-        """Error arises mostly while the prior is still vague, so a retry adds most there."""
-        ladder = super()._schedule(singles, affordable)
-        if self.parts is self._points or len(singles) == 1:
-            return ladder
-        retries = [copy.copy(each) for each in ladder]
-        for number, retry in enumerate(retries):
-            retry._at_first = singles[number : number + _SIZES_MORE + 1][-1].count_at(1)
-        return ladder[:1] + retries
-
-    def count_at(self, step: int) -> int:
-        return max(self.particles or 0, self._at_first >> 2 * ((step - 1) // _STEPS_EACH))
+    def _first_attempts(self, steps: int | None) -> list[Recursion]:
+        """Kernels cost most, so they come last."""
+        if self.parts is self._points:
+            return []
+        if Exact.suits(self.model, can_restart=bool(steps)):
+            return [Exact(self.model, 2048)]
+        points = Adaptive(self.model, self.name, self.parts.transform)
+        return [Refined(points, self.tolerance, steps, 2**24)] if steps else []
 
     def footprint(self, sensors: int) -> tuple[float, float]:
         working, kept = super().footprint(sensors)
@@ -107,4 +95,4 @@ class UPF(PF):
             return working, kept
         states = self.model.dimension
         kernels = 4 * MOST_COMPONENTS + 8 * states * (states + sensors)
-        return (working / self.particles + kernels) * self.count_at(1), kept
+        return working + kernels * self.particles, kept

@@ -32,7 +32,8 @@ class Components:
 
     `width` is the widest kernel that a component's points allow. It is `mixed` if they differ in a
     discrete state. `standardise` maps `sample`, the whitened points, to units of `root`. A run is
-    `slow` if some state remembers its past for a hundred steps or more.
+    `slow` if some state remembers its past for a hundred steps or more, and `divided` if its
+    components are under a third as wide as the whole.
     """
 
     points: Array
@@ -44,6 +45,7 @@ class Components:
     width: Array
     mixed: Mask
     slow: Mask
+    divided: Mask
 
     @classmethod
     def of(cls, cloud: Particles, angles: Angles, rng: Generator, copies: bool = False) -> Self:
@@ -75,7 +77,10 @@ class Components:
         mixed: Any = (spreads > 10 * mixture.floor[..., 0]).any(axis=2)
         root = (scale[:, None] @ mixture.root)[:, :, np.argsort(order), fixed:]
         standardise = mixture.whiten[:, :, fixed:]
-        described = sample.v, mixture.membership, root, standardise, width, mixed, slow
+        # The sample is whitened, so a flat direction has the floor's width in every component.
+        widths = np.where(white.any(2, keepdims=True).mT, mixture.root.diagonal(0, 2, 3), 1)
+        divided = np.vecdot(mixture.weight, np.exp(np.log(widths).mean(axis=2))) < 1 / 3
+        described = sample.v, mixture.membership, root, standardise, width, mixed, slow, divided
         return cls(points.swapaxes(0, 1), weights, *described)
 
     def select(self, runs: Indices) -> Self:

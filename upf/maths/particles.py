@@ -1,6 +1,7 @@
 """Weighted particles that know their parents."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -9,6 +10,9 @@ from upf._support.arrays import Array, Indices, Mask
 from upf._support.fast import surely_finite
 from upf.errors import ModelError
 from upf.maths.cloud import Cloud
+
+_NEGLIGIBLE = 1e-9
+_OF_EACH_POINT = "points", "log_relative", "relative", "parents", "component"
 
 
 class Draw(NamedTuple):
@@ -27,12 +31,16 @@ class Draw(NamedTuple):
 
 @dataclass
 class Particles(Cloud):
-    """A cloud with each point's parent, and each run's share of points that were undefined."""
+    """A cloud with each point's parent, and each run's share of points that were undefined.
+
+    Once it is `pruned`, `drawn` says how many points each run had.
+    """
 
     parents: Array | None = None
     gaussian: Mask | None = None
     component: Indices | None = None
     undefined: Array | None = None
+    drawn: Any = None
 
     @classmethod
     def normalised(
@@ -69,10 +77,40 @@ class Particles(Cloud):
         cloud.undefined = 1 - defined.mean(axis=1)
         return cloud, log_evidence
 
+    def pruned(self) -> Self:
+        """Without the points of negligible weight, if they are most of the cloud."""
+        light = self.relative < _NEGLIGIBLE
+        kept = light.shape[1] - np.count_nonzero(light, axis=1).min()
+        self.drawn = np.full(len(light), light.shape[1])
+        if 2 * kept > light.shape[1]:
+            return self
+        places = light.argsort(axis=1, stable=True)[:, :kept]
+        places = places + light.shape[1] * np.arange(len(light))[:, None]
+        rows = {name: getattr(self, name) for name in _OF_EACH_POINT}
+        flat = {name: x.reshape(*x.shape[:-2], -1).take(places, -1) for name, x in rows.items()}
+        return replace(self, **flat)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self], log_evidences: Array) -> tuple[Self, Array]:
+        """One cloud from independent parts, each of which counts by its evidence `(runs,)`."""
+        if len(parts) == 1:
+            return parts[0], log_evidences[0]
+        scales = log_evidences - np.log([part.total for part in parts])
+        log_w = [part.log_relative + s[:, None] for part, s in zip(parts, scales, strict=True)]
+        cloud, log_evidence = cls.weighted(
+            np.concatenate([part.points for part in parts], axis=2), np.hstack(log_w), len(parts)
+        )
+        for name in ("parents", "component"):
+            setattr(cloud, name, np.concatenate([getattr(part, name) for part in parts], axis=-1))
+        cloud.drawn = sum(part.drawn for part in parts)
+        if undefined := [part.undefined for part in parts if part.undefined is not None]:
+            cloud.undefined = np.sum(undefined, axis=0) / len(parts)
+        return cloud, log_evidence
+
     def select(self, runs: Indices) -> Self:
         chosen = super().select(runs)
         chosen.parents = None if self.parents is None else self.parents[:, runs]
-        for name in ("gaussian", "component", "undefined"):
+        for name in ("gaussian", "component", "undefined", "drawn"):
             if (values := getattr(self, name)) is not None:
                 setattr(chosen, name, values[runs])
         return chosen

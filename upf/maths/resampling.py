@@ -51,12 +51,12 @@ def ess(weights: ArrayLike) -> Array:
 
 def systematic(weights: Array, rng: Generator) -> Indices:
     """The inverse CDF at the evenly spaced points (j + U) / N, with one uniform U for them all."""
-    return search_strata(weights, rng.random((len(weights), 1)))
+    return search_strata(weights, rng.random((len(weights), 1)), weights.shape[1])
 
 
 def stratified(weights: Array, rng: Generator) -> Indices:
     """The inverse CDF at the points (j + U_j) / N, each with its own uniform."""
-    return search_strata(weights, rng.random(weights.shape))
+    return search_strata(weights, rng.random(weights.shape), weights.shape[1])
 
 
 def multinomial(weights: Array, rng: Generator) -> Indices:
@@ -114,6 +114,19 @@ def ancestors(scheme: Scheme, weights: Array, rng: Generator) -> Indices:
     if runs > 1:
         chosen += count * np.arange(runs)[:, None]
     return chosen.ravel()
+
+
+def tempered_draws(weights: Array, count: int, rng: Generator) -> tuple[Indices, Array]:
+    """`count` systematic draws for each run, of which half follow the weights' square roots.
+
+    So a light mode keeps some particles. Returns their places, with the runs laid end to end, and
+    how likely each was, where 1 is a fair share.
+    """
+    (runs, size), roots = weights.shape, np.sqrt(weights)
+    roots *= size / 2 / roots.sum(axis=1, keepdims=True)
+    q = weights * (size / 2 / weights.sum(axis=1, keepdims=True)) + roots
+    chosen = search_strata(q, rng.random((runs, 1)), count) + size * np.arange(runs)[:, None]
+    return chosen, q.take(chosen)
 
 
 def resample(weights: ArrayLike, scheme: str = "systematic", seed: Seed = None) -> Indices:

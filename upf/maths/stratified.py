@@ -1,5 +1,6 @@
 """Draws that are spread more evenly than independent ones, so that moments do not wander."""
 
+import math
 from functools import cache
 
 import numpy as np
@@ -33,14 +34,21 @@ def even_normals(rank: int, runs: int, size: int, rng: Generator) -> Array:
     pairs = (rank + 1) // 2
     # Three steps may still resonate. Changing the later ones keeps that from being a fixed bias.
     chosen = np.append([0, 1], 2 + rng.permutation(2 * pairs + 6))[: 2 * pairs]
-    uniforms = _irrational_steps(2 * pairs + 8)[chosen] * np.arange(size) + rng.random(
-        (2 * pairs, runs, 1)
-    )
-    uniforms = (uniforms - np.floor(uniforms)).reshape(2 * pairs, runs * size)
-    radius, angle = np.sqrt(-2 * np.log1p(-uniforms[::2])), 2 * np.pi * uniforms[1::2]
-    angle = angle.astype(np.float32)  # whose sine is ten times quicker, and a draw needs no more
-    both = np.stack([radius * np.cos(angle), radius * np.sin(angle)], axis=1)
-    return both.reshape(2 * pairs, runs * size)[:rank]
+    steps = (2**32 * _irrational_steps(2 * pairs + 8)[chosen]).astype(np.uint32)
+    shifts = rng.integers(2**32, size=(2 * pairs, runs, 1), dtype=np.uint32)
+    # Whole numbers wrap round by themselves. Single precision is several times quicker, and a draw
+    # needs no more.
+    wrapped = (steps * np.arange(size, dtype=np.uint32) + shifts).reshape(2 * pairs, runs * size)
+    uniforms = (wrapped.astype(np.float32) + 0.5) * 2.0**-32
+    radius, angle = np.sqrt(-2 * np.log(uniforms[::2])), 2 * np.pi * uniforms[1::2]
+    z = np.empty((rank, runs * size))
+    z[::2], z[1::2] = radius * np.cos(angle), (radius * np.sin(angle))[: rank // 2]
+    return z
+
+
+def widening(rank: int) -> float:
+    """Draws this much wider reach the tails, for a small loss of ESS in any dimension."""
+    return 1 + 0.4 / math.sqrt(rank)
 
 
 def whitened(z: Array, sizes: Indices, chosen: Mask, weights: Array | float = 1.0) -> Array:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from upf._support.arrays import Array
+from upf._support.cores import TURN
 from upf._support.fast import pieces, too_long
 from upf._support.tables import unmasked
 from upf.errors import Error, ModelError
@@ -31,7 +32,8 @@ _HINTS = {
 
 def guarded(name: str, fn: Callable[..., Any], *arguments: Any, usage: str = _ADVICE) -> Any:
     try:
-        return fn(*arguments)
+        with TURN.get():
+            return fn(*arguments)
     except Error:
         raise
     except Exception as error:

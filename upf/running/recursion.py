@@ -113,7 +113,7 @@ class Recursion(ABC):
                 require_finite(summaries["forecast"], self.model.observation)
             if self.particles and isinstance(belief, Cloud):
                 summaries["ess"] = belief.ess
-            for name in ("undefined", "mc_error", "relative_error"):
+            for name in ("undefined", "drawn", "mc_error", "relative_error"):
                 if (value := getattr(belief, name, None)) is not None:
                     summaries[name] = value
         return Outcome(belief, np.asarray(log_evidence), carried, summaries, prediction)

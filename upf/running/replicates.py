@@ -113,7 +113,7 @@ class Replicated(Recursion):
 
     def predict(self, belief: _Carried | None, runs: int, u: Step, rng: Generator) -> Any:
         prior = self.single.predict(belief and belief.replicates, REPLICATES * runs, u, rng)
-        return prior, _faded(belief, runs)
+        return prior, _faded(belief.log_shares if belief else np.zeros((runs, REPLICATES)))
 
     def predicted(self, prediction: Any, rng: Generator) -> Cloud:
         assert isinstance(cloud := self.single.predicted(prediction[0], rng), Cloud)
@@ -126,26 +126,33 @@ class Replicated(Recursion):
         return mean, between + np.vecdot(covs, shares)
 
     def advance(self, carried: _Carried | None, y: Array, u: Step, rng: Generator) -> Advance:
-        replicates, each_y = carried and carried.replicates, y.repeat(REPLICATES, axis=1)
-        try:
-            prior, cloud, log_evidences, replicates = self.single.advance(
-                replicates, each_y, u, rng
-            )
-        except Error as error:
-            error.runs = sorted({run // REPLICATES for run in error.runs})
-            raise
-        assert isinstance(cloud, Cloud)
-        before = _faded(carried, y.shape[1])
-        log_shares, log_evidence = _normalised(before + _grouped(log_evidences))
-        pool = Pool.of(cloud, log_shares)
-        pool.measure(cloud, np.exp(log_shares), self.model.transition.angles, self.bias)
-        squares = pool.relative_error**2 + (carried.squared_errors if carried else 0)
+        replicates, log_shares, squares = carried or (None, np.zeros((y.shape[1], REPLICATES)), 0)
+        step, log_shares = self.each_advanced(self.single, replicates, log_shares, y, u, rng)
+        pool = self.pooled(step.belief, log_shares)
+        squares = squares + pool.relative_error**2
         if self.steps:
             met = squares <= self.tolerance**2 * self.steps
             self._require(met & (pool.relative_error <= WORST_STEP * self.tolerance), pool)
-        return Advance(
-            (prior, before), pool, log_evidence, _Carried(replicates, log_shares, squares)
-        )
+        return step._replace(belief=pool, carried=_Carried(step.carried, log_shares, squares))
+
+    def each_advanced(
+        self, single: Recursion, carried: Any, log_shares: Array, y: Array, u: Step, rng: Generator
+    ) -> tuple[Advance, Array]:
+        """The replicates' step, with each run's evidence; and the replicates' new shares."""
+        try:
+            step = single.advance(carried, y.repeat(REPLICATES, axis=1), u, rng)
+        except Error as error:
+            error.runs = sorted({run // REPLICATES for run in error.runs})
+            raise
+        before = _faded(log_shares)
+        log_shares, log_evidence = _normalised(before + _grouped(step.log_evidence))
+        step = step._replace(prediction=(step.prediction, before), log_evidence=log_evidence)
+        return step, log_shares
+
+    def pooled(self, cloud: Any, log_shares: Array) -> Pool:
+        pool = Pool.of(cloud, log_shares)
+        pool.measure(cloud, np.exp(log_shares), self.model.transition.angles, self.bias)
+        return pool
 
     def _require(self, resolved: Any, pool: Pool) -> None:
         if not resolved.all():
@@ -175,8 +182,8 @@ class Replicated(Recursion):
         return self.single.outlier_limit(u)
 
 
-def _faded(carried: _Carried | None, runs: int) -> Array:
-    return _normalised(_FADING * carried.log_shares if carried else np.zeros((runs, REPLICATES)))[0]
+def _faded(log_shares: Array) -> Array:
+    return _normalised(_FADING * log_shares)[0]
 
 
 def _normalised(logs: Array) -> tuple[Array, Array]:

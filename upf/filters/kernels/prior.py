@@ -28,6 +28,8 @@ _PROBES, _PROBE_STEP = 12, 0.3
 _AT_A_BOUND, _SLIGHT = 0.05, 1e-3
 # Kernels this narrow leave the tails as they are. A slow state gets them past this curvature.
 _KEEPS_TAILS, _BENT = 0.1, 0.04
+# But not in these first steps, if its cloud is divided into small components already.
+_OPENING = 12
 
 
 @dataclass
@@ -85,7 +87,9 @@ class KernelPrior:
         # a curved model or a sensor with other noise keeps adding to that.
         bent = np.bincount(run, weight * curvature[:, :own, :own].trace(axis1=1, axis2=2), runs)
         skewed = model.has_forecasts and not model.sensor.noise_at(u).normal
-        delicate = parents.slow & (skewed | (bent > _BENT))
+        delicate = parents.slow & (
+            skewed | ((bent > _BENT) & ~(parents.divided & (u.k <= _OPENING)))
+        )
         width = np.where(delicate[run], np.minimum(width, _KEEPS_TAILS), width)
 
         # A kernel has the width that its component's shape allows, and less along axes that curve.

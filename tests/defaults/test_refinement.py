@@ -1,0 +1,125 @@
+"""A filter with no count spends its particles at the steps that need them."""
+
+import threading
+import time
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from problems import PROBLEMS
+
+import upf
+from upf import Additive, Gaussian, Model
+from upf._support import cores
+from upf.problems import distance
+from upf.running.refinement import HORIZON, Refined
+
+
+def disguised(matrix, process_std, reading, sensor_std, start_std=1):
+    """A linear model as `Additive`, so that the UPF cannot know, and as `Linear` for the KF."""
+    matrix, reading = np.atleast_2d(matrix), np.atleast_2d(reading)
+    start = Gaussian(std=start_std * np.ones(len(matrix)))
+    push, noise = Gaussian(std=process_std * np.ones(len(matrix))), Gaussian(std=sensor_std)
+    hidden = Additive(lambda x, u: matrix @ x, push), Additive(lambda x, u: reading @ x, noise)
+    plain = upf.Linear(matrix, push), upf.Linear(reading, noise)
+    return Model(start, *hidden), upf.KF(Model(start, *plain))
+
+
+def drawn(result):
+    """The particles at each step, which also shows that no filter of one size was needed."""
+    ((source, _),) = result.record.passes
+    assert isinstance(source.filter, Refined)
+    return result.record.tables["drawn"][:, 0]
+
+
+LINEAR = {
+    "blunt": (0.9, 1, 1, 2),
+    "sharp": (0.9, 1, 1, 0.03),
+    "two sharp sensors": (0.9 * np.eye(3), 1, [[1, 1, 0], [0, 1, -1]], [0.2, 0.1]),
+    "long memory": ([[1, 0.3], [0, 0.95]], 0.2, [[1, 0]], 0.3),
+}
+
+
+@pytest.mark.parametrize("kind", [upf.PF, upf.UPF])
+@pytest.mark.parametrize("name", LINEAR)
+def test_it_is_the_kalman_filter_to_within_the_error_that_it_claims(kind, name):
+    model, kalman = disguised(*LINEAR[name])
+    gaps, claims, spreads, likelihood_errors = [], [], [], []
+    for seed in range(5):
+        y = model.simulate(30, seed=seed)[1]
+        y[np.random.default_rng(seed).random(y.shape) < 0.1] = np.nan
+        result, exact = kind(model).run(y, seed=seed), kalman.run(y)
+        assert drawn(result).min() >= 2048
+        gaps.append(distance(result.mean, (exact.mean, exact.std)))
+        claims.append(distance(result.mc_error, (0, exact.std)))
+        likelihood_errors.append(result.log_likelihood - exact.log_likelihood)
+        spreads.append(result.std / exact.std)
+        assert distance(result.forecast, (exact.forecast, exact.forecast_std)) < 0.1
+    assert np.mean(gaps) < 0.07 and 0.5 < np.mean(claims) / np.mean(gaps) < 2
+    assert abs(np.mean(spreads) - 1) < 0.03
+    assert np.abs(likelihood_errors).mean() < 0.3
+
+
+def test_a_surprise_costs_particles_only_near_it_and_changes_nothing_before_it():
+    model, kalman = disguised(0.9, 1, 1, 1)
+    calm = np.zeros(40)
+    y = np.where(np.arange(40) == 25, 9.0, calm)
+    quiet, result = (upf.PF(model).run(each, seed=0) for each in (calm, y))
+    assert drawn(result)[25] > 2048 == drawn(result)[:25].max() == drawn(result)[32:].max()
+    assert result.particles == drawn(result).max() >= result.ess.max()
+    assert_array_equal(result.forecast[:26], quiet.forecast[:26])
+    exact = kalman.run(y)
+    assert abs((result.mean - exact.mean) / exact.std).max() < 0.35
+
+
+@np.errstate(all="ignore")
+def test_the_work_and_the_memory_for_each_step_do_not_grow_with_the_series():
+    model = upf.models.growth()
+    y = model.simulate(1000, seed=0)[1]
+    (each,) = upf.PF(model).attempts(len(y), 1)[:1]
+    carried, rng, work = None, np.random.default_rng(0), []
+    for k, reading in enumerate(y, start=1):
+        carried = each.advance(carried, reading[:, None], upf.inputs.Step(k, {}, 0), rng).carried
+        work.append(carried.work)
+    assert len(carried.trail) <= HORIZON + 1
+    assert work[-1] - work[499] < 2 * work[499]
+
+
+def test_a_vague_start_is_paid_for_at_the_start():
+    problem = PROBLEMS["beacons"]
+    y = problem.simulate(2)[1][:12]
+    result = upf.UPF(problem.model).run(y, seed=0)
+    assert drawn(result)[:3].max() > drawn(result)[-1]
+    points, weights = result.clouds()
+    assert points.shape == (12, 2, 2048)
+    assert abs((np.vecdot(points, weights[:, None]) - result.mean) / result.std).max() < 0.15
+    assert upf.smooth(result, seed=0).paths.shape == (200, 12, 2)
+
+
+@pytest.mark.parametrize("name", ["growth 1e-6", "vague radar", "jumps", "outliers", "switching"])
+def test_kernels_take_over_where_points_are_weak(name):
+    problem = PROBLEMS[name]
+    result = upf.UPF(problem.model).run(problem.simulate(0)[1][:5], seed=0, warn=False)
+    assert "drawn" not in result.record.tables or np.isnan(result.record.tables["drawn"]).all()
+    assert result.particles >= 2048
+
+
+def test_a_second_core_changes_no_number_and_never_enters_the_model_twice(monkeypatch):
+    inside, threads = threading.Lock(), set()
+
+    def sensor(x, u):
+        assert inside.acquire(blocking=False)
+        threads.add(threading.get_ident())
+        time.sleep(0.001)
+        inside.release()
+        return x
+
+    unit = Gaussian(std=1)
+    model, means = Model(unit, upf.Linear(1, unit), Additive(sensor, unit)), []
+    for count in (1, 2):
+        monkeypatch.setattr(cores, "_cores", lambda count=count: count)
+        result = upf.PF(model, tolerance=0.0002).run([1.0, 4.0], seed=0)
+        assert (len(threads) > 1) == (count == 2)
+        means.append(result.mean)
+    assert_array_equal(*means)
+    assert_allclose(means[0][:, 0], [2 / 3, 2.75], atol=0.002)

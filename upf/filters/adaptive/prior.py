@@ -1,0 +1,100 @@
+"""Step 1 of the adaptive filter: parents and noise that are evenly spread, with full tails."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.random import Generator
+
+from upf._support.arrays import Array, Indices
+from upf._support.fast import sum_squares, times
+from upf.filters.noise_map import NoiseMap
+from upf.filters.prior import Prior
+from upf.inputs import Step
+from upf.maths.cloud import Cloud
+from upf.maths.particles import Draw, Particles
+from upf.maths.resampling import tempered_draws
+from upf.maths.stratified import even_normals, widening
+from upf.modelling.distributions import Distribution
+from upf.modelling.model import Model
+
+_COMPARED = 256
+
+
+@dataclass(kw_only=True)
+class EvenPrior(Prior):
+    """Each draw carries its parent's weight, so that a proposal may choose among the parents.
+
+    `ancestors` says where each parent stood in the last cloud, with its runs laid end to end.
+    """
+
+    ancestors: Indices
+    parent_weights: Array
+    _own_likelihood: Array | None = None
+    log_weights = 0.0
+
+    @classmethod
+    def around(
+        cls, model: Model, x: Array, weights: Array, ancestors: Indices, u: Step, rng: Generator
+    ) -> Self:
+        move = NoiseMap.of(model, x.reshape(len(x), -1), weights.size, u, rng)
+        z, ratio = wide_draws(move.noise, weights.shape, rng)
+        w = _averaging_one(weights * ratio)
+        weighted = Cloud(x, np.log(w), w, np.full(len(w), w.shape[1]))
+        weights = _averaging_one(weights)
+        return cls(x, weighted, move, z, w.shape, ancestors=ancestors, parent_weights=weights)
+
+    def log_likelihood(self, y: Array, points: Array) -> Array:
+        """That of its own points is kept, since they are weighed once to choose the proposal."""
+        if points is not self._points:
+            return super().log_likelihood(y, points)
+        if self._own_likelihood is None:
+            self._own_likelihood = super().log_likelihood(y, points)
+        return self._own_likelihood
+
+    def draw(self, rng: Generator) -> Draw:
+        assert self.weighted is not None
+        return Draw(self.points, self.parents, self.weighted.log_relative, None, self.ancestors)
+
+
+def wide_draws(noise: Distribution, shape: tuple[int, ...], rng: Generator) -> tuple[Array, Array]:
+    """Standardised noise z, and the ratio of its density to that which it was drawn from."""
+    (runs, count), rank = shape, noise.root.shape[1]
+    if not (noise.normal and rank):
+        return noise.draw_standard(runs * count, rng), np.ones(shape)
+    e, s = even_normals(rank, runs, count, rng), widening(rank)
+    return s * e, s**rank * np.exp((1 - s * s) / 2 * sum_squares(e)).reshape(shape)
+
+
+def first_parents(
+    initial: Distribution, shape: tuple[int, int], rng: Generator
+) -> tuple[Array, Array]:
+    """Draws of x₀ and their weights, in order, or they would keep step with the noise's draws."""
+    z, ratio = wide_draws(initial, shape, rng)
+    order = _flat(z[:1].sum(axis=0).reshape(shape).argsort(axis=1))
+    x = initial.centre(ratio.size, rng) + times(initial.root, z.take(order.ravel(), axis=1))
+    return x.reshape(-1, *shape), ratio.take(order)
+
+
+def chosen_parents(cloud: Particles, count: int, rng: Generator) -> tuple[Indices, Array]:
+    """`count` of each run's particles and their new weights, in order along the cloud's length.
+
+    Evenly spaced draws from a sorted cloud keep its modes' shares, as in sequential QMC.
+    """
+    x, size = cloud.points, cloud.points.shape[2]
+    few = x[:, 0, :: 1 + size // _COMPARED]
+    along = x[0] if len(x) == 1 else times(np.linalg.eigh(np.cov(few))[1][:, -1:].T, x)[0]
+    order = _flat(along.argsort(axis=1))
+    w = cloud.relative.take(order)
+    if size == count and cloud.ess.min() > count / 2:
+        return order, w
+    chosen, q = tempered_draws(w, count, rng)
+    return order.take(chosen), w.take(chosen) / q
+
+
+def _flat(places: Indices) -> Indices:
+    return places + places.shape[1] * np.arange(len(places))[:, None]
+
+
+def _averaging_one(weights: Array) -> Array:
+    return weights * (weights.shape[1] / weights.sum(axis=1, keepdims=True))

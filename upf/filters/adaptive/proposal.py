@@ -1,0 +1,107 @@
+"""Step 2 of the adaptive filter: the cheapest proposal that suits this reading."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from upf._support.arrays import Array
+from upf._support.fast import diagonal, matvec, sum_squares, variances
+from upf.errors import UnresolvedError
+from upf.filters.adaptive.prior import EvenPrior, wide_draws
+from upf.filters.linearisation import kalman_pass
+from upf.filters.particle_step import Proposal
+from upf.maths.gaussian_update import GaussianBelief, squared_distance
+from upf.maths.particles import Draw
+from upf.maths.resampling import relative_weights, tempered_draws
+from upf.maths.stratified import even_normals, widening
+from upf.maths.transforms import Transform, Unscented
+
+# The prior is proposal enough if it leaves this share of the particles effective.
+_ENOUGH = 0.2
+# A Kalman pass costs about as much as this many draws from the prior.
+_WORTH_STEERING = 5
+# Past this many children, or first parents that no proposal can help, kernels are quicker.
+_MOST_CHILDREN, _MOST_UNAIDED = 64, 2048
+_PROBES, _DEFENSIVE = 64, 0.02
+
+
+def chosen_for(prior: EvenPrior, y: Array, transform: Transform | None) -> Proposal:
+    """The prior; or several children of each parent; or, given a `transform`, a Kalman fit."""
+    assert prior.weighted is not None
+    log_w = prior.weighted.log_relative + prior.log_likelihood(y, prior.points)
+    w = relative_weights(log_w - np.fmax.reduce(log_w, 1, keepdims=True))
+    share = (w.sum(axis=1) ** 2 / np.vecdot(w, w)).mean() / w.shape[1]
+    if share > _ENOUGH or not prior.move.steerable:
+        return prior
+
+    # On a few parents: how much narrower a fit is than the prior, and the reading than the fit.
+    few = prior.move.select(slice(None, None, math.ceil(w.size / _PROBES)))
+    fit, _, line = kalman_pass(transform or Unscented(), few, y[:, :1])
+    blurs = np.sqrt(1 + variances(line.bend) / variances(line.noise))[~np.isnan(y[:, 0])]
+    gain, blur = (_median(each.prod(axis=0)) for each in (1 / diagonal(fit.root), blurs))
+    steer = transform and prior.move.noise.normal and gain > _WORTH_STEERING * blur**0.5
+    children = math.ceil((blur if steer else blur * gain) / 2)
+    if transform and children > _MOST_CHILDREN:
+        raise UnresolvedError("The sensor is too sharp for one Kalman pass.", [0])
+    if transform and steer:
+        return Auxiliary(prior, children, *kalman_pass(transform, prior.move, y[:, :1])[:2])
+    if transform and children == 1 and prior.move.u.k == 1 and w.shape[1] > _MOST_UNAIDED:
+        raise UnresolvedError("The start is too vague for a state with so little noise.", [0])
+    return Auxiliary(prior, min(children, _MOST_CHILDREN)) if children > 1 else prior
+
+
+def _median(values: Array) -> float:
+    """1 where there is nothing to go by."""
+    finite = np.sort(values[np.isfinite(values)])
+    return float(finite[len(finite) // 2]) if len(finite) else 1.0
+
+
+@dataclass
+class Auxiliary:
+    """q(i, z) = q(i) [(1 - ε) N(z; m_i, P_i) + ε p(z)],  where q(i) follows weight × evidence.
+
+    With no `fit`, each parent simply has that many `children` from its prior.
+    """
+
+    prior: EvenPrior
+    children: int
+    fit: GaussianBelief | None = None
+    log_evidence: Array | float = 0.0
+
+    def draw(self, rng: Generator) -> Draw:
+        prior, (runs, count) = self.prior, self.prior.shape
+        move, size, w = prior.move, count * self.children, prior.parent_weights
+        if self.fit is None:
+            chosen = np.arange(runs * count).repeat(self.children).reshape(runs, size)
+            z, ratio = wide_draws(move.noise, chosen.shape, rng)
+        else:
+            scores = np.fmax(self.log_evidence, -1e300).reshape(w.shape)
+            likely = w * relative_weights(scores - scores.max(axis=1, keepdims=True))
+            likely = likely * (count / likely.sum(axis=1, keepdims=True)) + _DEFENSIVE * w
+            chosen, q = tempered_draws(likely, size, rng)
+            # Neighbours get opposite draws, whose errors cancel.
+            e = even_normals(move.rank, runs, size // 2, rng)
+            e = np.stack([e, -e], axis=2).reshape(len(e), -1)
+            z, q_over_p = _steered(self.fit.select(chosen.ravel()), e, rng)
+            ratio = 1 / (q * q_over_p.reshape(q.shape))
+        assert prior.parents is not None
+        parents = prior.parents.reshape(len(prior.parents), -1).take(chosen, axis=1)
+        points = move.select(chosen.ravel())(z).reshape(parents.shape)
+        log_ratio = np.log(w.take(chosen) * ratio / self.children)
+        return Draw(points, parents, log_ratio, None, prior.ancestors.take(chosen))
+
+
+def _steered(fit: GaussianBelief, e: Array, rng: Generator) -> tuple[Array, Array]:
+    """z from each fit, widened, or for an evenly spread few from the prior; and q(z) / p(z)."""
+    fit = GaussianBelief(fit.mean, widening(len(e)) * fit.root)
+    log_volume = np.log(diagonal(fit.root).prod(axis=0))
+    z, every = fit.mean + matvec(fit.root, e), round(1 / _DEFENSIVE)
+    blind = slice(rng.integers(every), None, every)
+    z[:, blind] = e[:, blind]
+    log_q = (sum_squares(z) - squared_distance(fit, z)) / 2 - log_volume
+    ratio = _DEFENSIVE + (1 - _DEFENSIVE) * np.exp(log_q.clip(-600, 600))
+    # Where a fit failed, the prior stands in.
+    failed = np.isnan(log_q)
+    return np.where(failed, e, z), np.where(failed, 1, ratio)

@@ -1,0 +1,83 @@
+"""The adaptive filter's step, which takes a cloud of any size to one of any other."""
+
+import math
+from functools import partial
+
+import numpy as np
+from numpy.random import Generator
+
+from upf._support.arrays import Array, Indices
+from upf._support.cores import side_by_side
+from upf._support.seeds import generator
+from upf.errors import UnresolvedError
+from upf.filters.adaptive.prior import EvenPrior, chosen_parents, first_parents
+from upf.filters.adaptive.proposal import chosen_for
+from upf.filters.particle_step import particle_step
+from upf.inputs import Step
+from upf.maths.cloud import Cloud
+from upf.maths.particles import Particles
+from upf.maths.transforms import Transform
+from upf.modelling.model import Model
+from upf.running.recursion import Advance, Recursion
+
+# A step is taken in parts of this many parents, which fit the cache and can share two cores.
+_PART = 4096
+
+
+class Adaptive(Recursion):
+    """With a `transform` it steers where that pays, and gives way where kernels are safer."""
+
+    particles: int = 256
+
+    def __init__(self, model: Model, name: str, transform: Transform | None) -> None:
+        super().__init__(model)
+        self.name, self.transform = name, transform
+
+    def advance(self, carried: Particles | None, y: Array, u: Step, rng: Generator) -> Advance:
+        if carried is None:
+            self.model.check_likelihood(y, u)
+        if self.transform and self._has_rare_events(u):
+            raise UnresolvedError("Points could all miss a rare jump, outlier or switch.", [0])
+        parts = math.ceil(self.particles / _PART)
+        size, update = (
+            2 * (self.particles // (2 * parts)),
+            partial(chosen_for, transform=self.transform),
+        )
+        chosen = carried and chosen_parents(carried, parts * size, rng)
+        rngs = [rng] if parts == 1 else [generator(rng, "part") for _ in range(parts)]
+
+        def part(number: int) -> tuple[EvenPrior | None, Particles, Array]:
+            if carried and chosen:
+                ancestors, weights = chosen[0][:, number::parts], chosen[1][:, number::parts]
+                x = carried.points.reshape(len(carried.points), -1).take(ancestors, axis=1)
+            else:
+                x, weights = first_parents(self.model.initial, (y.shape[1], size), rngs[number])
+                ancestors = number * weights.size + np.arange(weights.size).reshape(weights.shape)
+            prior, cloud, log_evidence, _ = particle_step(
+                (x, weights, ancestors), y, u, rngs[number], self.predict, update, lambda *_: None
+            )
+            assert isinstance(cloud, Particles)
+            return None if number else prior, cloud.pruned(), log_evidence
+
+        priors, clouds, log_evidences = zip(*side_by_side(part, range(parts)), strict=True)
+        cloud, log_evidence = Particles.joined(clouds, np.array(log_evidences))
+        return Advance(priors[0], cloud, log_evidence, cloud)
+
+    def predict(
+        self, belief: tuple[Array, Array, Indices], runs: int, u: Step, rng: Generator
+    ) -> EvenPrior:
+        return EvenPrior.around(self.model, *belief, u, rng)
+
+    def predicted(self, prediction: EvenPrior, rng: Generator) -> Cloud:
+        drawn = prediction.draw(rng)
+        return Particles.normalised(drawn, np.array(drawn.log_ratio), 1)[0]
+
+    def forecast(self, prediction: EvenPrior, u: Step, rng: Generator) -> tuple[Array, Array]:
+        return prediction.forecast(rng)
+
+    def _has_rare_events(self, u: Step) -> bool:
+        model = self.model
+        if not (model.has_motion and model.has_forecasts):
+            return False
+        noises = model.initial, model.motion.noise_at(u), model.sensor.noise_at(u)
+        return any(each.discrete or each.degrees_of_freedom < math.inf for each in noises)

@@ -1,0 +1,154 @@
+"""Going back to spend particles where the error arose, as an ODE solver retries a step."""
+
+import copy
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.random import Generator
+
+from upf._support.arrays import Array, Indices
+from upf._support.resources import require_memory
+from upf.errors import UnresolvedError
+from upf.inputs import Step
+from upf.maths.angles import difference
+from upf.maths.particles import Particles
+from upf.running.recursion import Advance, Recursion
+from upf.running.replicates import REPLICATES, WORST_STEP, Pool, Replicated
+
+# It can go back this many steps, and start again from any cloud of up to this many particles.
+HORIZON, _LARGEST_KEPT = 64, 2**18
+# A retry aims at this share of the tolerance, and multiplies no step's count by more than this.
+_AIM, MOST_GROWTH = 0.6, 4
+# With a smaller ESS in each replicate, their agreement is not believed.
+_FEWEST_EFFECTIVE = 16
+_MOST_FLOATS = 2**26
+
+
+@dataclass(frozen=True)
+class _Taken:
+    """A step as it was last taken: from `count` parents each, with `drawn` particles in all.
+
+    `ancestors` gives each surviving particle's place in the cloud before.
+    """
+
+    y: Array
+    u: Step
+    count: int
+    drawn: int
+    log_shares: Array
+    ancestors: Indices
+    cloud: Particles | None
+
+
+class _Carried(NamedTuple):
+    """The `trail` holds the recent steps, after one from which they can be taken again."""
+
+    trail: list[_Taken]
+    squared_errors: Array | float
+    work: float
+
+    def select(self, runs: Indices) -> Self:
+        return self
+
+
+class Refined(Replicated):
+    """One run's replicates, with a count for each step. Estimates already given are not revised.
+
+    It gives up before it draws over `budget` particles, and as many again for every 128 steps.
+    """
+
+    steps: int
+
+    def __init__(self, single: Recursion, tolerance: float, steps: int, budget: int) -> None:
+        super().__init__(single, tolerance, steps, 0.0)
+        self.budget, self.fewest = budget, single.particles or 0
+
+    def runs_at_once(self, sensors: int) -> int:
+        return 1
+
+    def advance(self, carried: Any, y: Array, u: Step, rng: Generator) -> Advance:
+        start = _Taken(y, u, 0, 0, np.zeros((1, REPLICATES)), np.arange(0), None)
+        trail, squares, work = carried or _Carried([start], 0.0, 0.0)
+        step = self._take(trail := trail.copy(), y, u, self._next_count(trail), rng)
+        prediction, work = step.prediction, work + trail[-1].drawn
+        # The mean square so far must be within the tolerance. Only the last step cannot borrow.
+        credit = self.tolerance**2 * min(u.k + 0.5, self.steps) - squares
+        allowed = np.minimum(credit, ((WORST_STEP - 1) * self.tolerance) ** 2)
+        while True:
+            pool = self.pooled(step.carried, trail[-1].log_shares)
+            errors = pool.relative_error + np.where(_effective(trail) > _FEWEST_EFFECTIVE, 0, 1e9)
+            if (errors**2 <= allowed).all():
+                break
+            state = int((pool.relative_error**2 / allowed).argmax())
+            excess = (errors[state, 0] / (_AIM * self.tolerance)) ** 2
+            since, growth = _plan(trail, self._contributions(trail, pool, state), excess)
+            again, trail = trail[since:], trail[:since]
+            work += growth @ [each.drawn for each in again]
+            self._afford(work, max(growth * [each.ancestors.size for each in again]), u)
+            del step, pool
+            for taken, factor in zip(again, growth, strict=True):
+                step = self._take(trail, taken.y, taken.u, int(taken.count * factor), rng)
+        while len(trail) > HORIZON + 1 or (trail[0].count and trail[0].cloud is None):
+            del trail[0]
+        pool.drawn, squares = np.array([trail[-1].drawn]), squares + errors**2
+        return Advance(prediction, pool, step.log_evidence, _Carried(trail, squares, work))
+
+    def _take(self, trail: list[_Taken], y: Array, u: Step, count: int, rng: Generator) -> Advance:
+        """Take a step from the end of the trail, and add it there."""
+        single, last = copy.copy(self.single), trail[-1]
+        single.particles = count
+        step, log_shares = self.each_advanced(single, last.cloud, last.log_shares, y, u, rng)
+        if last.ancestors.size > _LARGEST_KEPT:
+            trail[-1] = replace(last, cloud=None)
+        cloud, drawn = step.carried, int(step.carried.drawn.sum())
+        trail.append(_Taken(y, u, count, drawn, log_shares, cloud.component, cloud))
+        return step
+
+    def _next_count(self, trail: list[_Taken]) -> int:
+        """A third of the last count, unless most steps have needed more, or few were effective."""
+        usual = sorted(each.count for each in trail)[len(trail) // 4] * (len(trail) > 12)
+        wanted = min(max(trail[-1].count / 3, usual), 4 * _effective(trail))
+        return int(max(wanted, self.fewest))
+
+    def _contributions(self, trail: list[_Taken], pool: Pool, state: int) -> Array:
+        """Each step's part in the variance of a state's mean, from the genealogy.
+
+        With the particles grouped by their ancestor at step j,  Σ_groups (Σ w (x - m))²  is the
+        variance due to step j and those after it.
+        """
+        angles, totals = self.model.transition.angles, []
+        gaps = difference(pool.points[:, 0], pool.mean_and_cov(angles)[0], angles)
+        terms: Any = pool.weights[0] * gaps[state]
+        for taken, before in zip(trail[:0:-1], trail[-2::-1], strict=True):
+            totals.append(np.square(terms).sum())
+            terms = np.bincount(taken.ancestors.ravel(), terms, before.ancestors.size)
+        totals[-1] = np.square(terms).sum()
+        own = np.diff(np.maximum.accumulate(totals), prepend=0)[::-1]
+        # A larger cloud is of no use unless the next step takes more parents from it.
+        return own + np.append(0, own[:-1])
+
+    def _afford(self, work: float, largest: float, u: Step) -> None:
+        floats = largest * (2 * self.model.dimension + 4)
+        if work > self.budget * (1 + u.k / 128) or floats > _MOST_FLOATS:
+            raise UnresolvedError("More particles at a few steps were not enough.", [0])
+        require_memory(4 * floats, f"{self.name} with {largest:,.0f} particles")
+
+
+def _effective(trail: list[_Taken]) -> float:
+    return 0.0 if (cloud := trail[-1].cloud) is None else cloud.ess.sum() / REPLICATES
+
+
+def _plan(trail: list[_Taken], variances: Array, excess: float) -> tuple[int, Array]:
+    """Where in the trail to start again, and by what to multiply each count from there on.
+
+    Steps grow in proportion to their variance per particle, until the sum falls by `excess`.
+    """
+    shares, counts = np.fmax(variances / variances.sum(), 1e-9), [each.count for each in trail[1:]]
+    growth = shares / counts * (np.sum(counts) * np.fmin(excess, MOST_GROWTH))
+    growth *= np.clip(growth.max(), 2, MOST_GROWTH) / growth.max()
+    growth[growth < 1.99] = 1
+    since = int((growth > 1).argmax())
+    while since and trail[since].cloud is None:
+        since -= 1
+    return since + 1, growth[since:]
