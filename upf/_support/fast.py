@@ -9,6 +9,7 @@ import math
 from contextvars import Context, copy_context
 from functools import cache, lru_cache
 from itertools import accumulate, combinations_with_replacement
+from operator import mul
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,7 @@ _DEPENDENT = 1e-14
 _SAFE_PIVOT = 1e-6
 # LAPACK wins on few or large matrices, the loops below on many small ones.
 _FEW, _LARGE = 24, 12
-_BULK = 2**14
+_BULK, _DRAWN_AT_ONCE = 2**12, 2**14
 _PIECE, _WORK_FLOATS, _UNTHREADED = 2**15, 200_000, 10_000
 
 
@@ -75,7 +76,7 @@ def every(mask: NDArray[Any]) -> bool:
 
 def surely_finite(x: Array) -> bool:
     """A quick screen. It is false for NaN and infinity, but also for numbers past about 1e154."""
-    return math.isfinite(np.vdot(x, x))
+    return math.isfinite(np.vdot(x, x) if x.size <= _UNTHREADED else dot(x.ravel(), x.ravel()))
 
 
 def add_logs(first: Array | float, second: Array, third: Array | float) -> Array:
@@ -87,27 +88,32 @@ def add_logs(first: Array | float, second: Array, third: Array | float) -> Array
 
 
 def standard_normal(rng: Generator, rows: int, count: int) -> Array:
-    """Marsaglia's polar method: exact, and on long arrays quicker than NumPy's own sampler."""
-    size = rows * count
-    if size < _BULK:
+    """By the Box-Muller transform, which on long arrays is twice as quick as NumPy's sampler."""
+    if rows * count < _BULK:
         return rng.standard_normal((rows, count))
-    draws, filled = np.empty(size + 2 * _BULK), 0
-    while filled < size:
-        pairs = rng.random((2, min(_BULK, 32 + 2 * (size - filled) // 3)))
-        pairs -= 0.5 - 2.0**-54  # centred between two possible draws, so never zero
-        square = np.square(pairs[0])
-        square += np.square(pairs[1])
-        (inside,) = (square < 0.25).nonzero()
-        square = square.take(inside)
-        stretch = np.sqrt(-2 * np.log(4 * square) / square)
-        for side in pairs:
-            np.multiply(side.take(inside), stretch, out=draws[filled : filled + len(inside)])
-            filled += len(inside)
-    return draws[:size].reshape(rows, count)
+    draws = np.empty((2, (rows * count + 1) // 2))
+    for part in pieces(draws.shape[1], _DRAWN_AT_ONCE):
+        size = draws[0, part].size
+        box_muller(1 - rng.random(size), rng.random(size, np.float32), out=draws[:, part])
+    return draws.ravel()[: rows * count].reshape(rows, count)
+
+
+def box_muller(u: Array, v: Array, out: Array) -> None:
+    """Two normals from uniforms in (0, 1]. A single-precision v has a far quicker sine."""
+    radius, angle = np.sqrt(-2 * np.log(u)), 2 * math.pi * v
+    np.multiply(radius, np.cos(angle), out=out[0])
+    np.multiply(radius, np.sin(angle), out=out[1])
 
 
 def standard_gamma(rng: Generator, shape: float, count: int) -> Array:
     """One row of Gamma draws. A small whole shape is a sum of exponentials, which is quicker."""
+    if shape in (2, 3, 4) and count >= _BULK:
+        # Each 64 random bits give two uniforms, of which only the product need be fine-grained.
+        bits = rng.integers(2**64, size=(int(shape), (count + 1) // 2), dtype=np.uint64)
+        product = 2.0 ** (-32 * shape)
+        for row in bits.view(np.uint32)[:, None, :count]:
+            product = product * (row.astype(float) + 0.5)
+        return -np.log(product)
     if shape in (1, 2, 3, 4):
         return rng.standard_exponential((int(shape), count)).sum(axis=0, keepdims=True)
     return rng.standard_gamma(shape, (1, count))
@@ -122,13 +128,14 @@ def search_strata(weights: Array, offsets: Array, count: int) -> Indices:
     runs = len(weights)
     # Integers add up exactly, and several times faster.
     whole = (weights * (2.0**62 / weights.sum(axis=1, keepdims=True))).astype(np.int64)
-    cdf = whole.cumsum(axis=1).astype(float)
+    cdf = whole.cumsum(axis=1, out=whole).astype(float)
     # Scaled to end at N and, despite rounding, not below it.
     cdf *= count * (1 + 1e-15) / cdf[:, -1:]
     if offsets.shape[1] > 1:
         offsets = np.take_along_axis(offsets, cdf.astype(np.intp).clip(0, count - 1), axis=1)
     cdf += np.minimum(1 - offsets, 1 - 1e-15)
-    below = cdf.clip(0, count, out=cdf).astype(np.intp)
+    below = whole
+    below[...] = cdf.clip(0, count, out=cdf)
     if runs > 1:
         below += (count + 1) * np.arange(runs)[:, None]
     return np.bincount(below.ravel()).reshape(runs, count + 1)[:, :count].cumsum(axis=1)
@@ -147,7 +154,7 @@ def times(matrix: Array, x: Array) -> Array:
         return matrix.item() * x
     rows, inner = matrix.shape
     if x.ndim == 2:
-        return matrix * x if inner == 1 else np.dot(matrix, x)
+        return matrix * x if inner == 1 else matrix.dot(x)
     return times(matrix, x.reshape(inner, math.prod(x.shape[1:]))).reshape(rows, *x.shape[1:])
 
 
@@ -157,7 +164,7 @@ def matmul(a: Array, b: Array) -> Array:
         return a * b
     if a.shape[2] == 1:
         shared = a[:, :, 0]
-        return np.dot(shared, b[:, :, 0])[:, :, None] if b.shape[2] == 1 else times(shared, b)
+        return shared.dot(b[:, :, 0])[:, :, None] if b.shape[2] == 1 else times(shared, b)
     if b.shape[2] == 1:
         return np.matmul(b[:, :, 0].T, a)
     if a.shape[1] > _LARGE:
@@ -168,7 +175,7 @@ def matmul(a: Array, b: Array) -> Array:
 
 def matvec(a: Array, x: Array) -> Array:
     """`(n, k, B)` times `(k, B)`."""
-    return matmul(a, x[:, None])[:, 0]
+    return times(a[:, :, 0], x) if a.shape[2] == 1 else matmul(a, x[:, None])[:, 0]
 
 
 def gram(root: Array) -> Array:
@@ -185,8 +192,9 @@ def dot(a: Array, b: Array) -> Array:
     """Along the last axis. BLAS would split a long sum over threads, and round it differently."""
     if a.shape[-1] <= _UNTHREADED:
         return np.vecdot(a, b)
-    parts = pieces(a.shape[-1], _UNTHREADED)
-    return np.sum([np.vecdot(a[..., part], b[..., part]) for part in parts], axis=0)
+    end = a.shape[-1] - a.shape[-1] % _UNTHREADED
+    rows = (each[..., :end].reshape(*each.shape[:-1], -1, _UNTHREADED) for each in (a, b))
+    return np.vecdot(*rows).sum(axis=-1) + np.vecdot(a[..., end:], b[..., end:])
 
 
 def sum_squares(x: Array) -> Array:
@@ -251,6 +259,12 @@ def triangular_root(*rows: tuple[Array, ...]) -> Array:
     afford. When it would cost too many digits, W itself is orthogonalised. Where the product is
     singular, the columns that add nothing are zero.
     """
+    if max([block.shape[2] for row in rows for block in row]) == 1:
+        wide = np.concatenate(rows[0], 1) if len(rows) == 1 else blocks(*rows)
+        return _gram_schmidt(wide) if (root := _one_root(wide[:, :, 0])) is None else root
+    scalar = len(rows) == 2 and [each.shape[:2] for each in (rows[0][0], *rows[1])] == [(1, 1)] * 2
+    if scalar and (root := _scalar_root(*rows[0], below=rows[1][0][0, 0])) is not None:
+        return root
     tiny_and_many = sum(len(row[0]) for row in rows) <= 2 and rows[0][0].shape[2] > _FEW
     if not tiny_and_many:
         product = covariance(*rows)
@@ -259,6 +273,31 @@ def triangular_root(*rows: tuple[Array, ...]) -> Array:
         if root is not None and every(diagonal(root) ** 2 > floor):
             return root
     return _gram_schmidt(blocks(*rows))
+
+
+def _one_root(wide: Array) -> Array | None:
+    """A lone filter's time goes on calls, so its few numbers are checked in plain Python."""
+    product = wide.dot(wide.T)
+    try:
+        root = np.linalg.cholesky(product)
+    except np.linalg.LinAlgError:
+        return None
+    for pivot, variance in zip(root.diagonal().tolist(), product.diagonal().tolist(), strict=True):
+        if not pivot * pivot > _SAFE_PIVOT * variance:
+            return None
+    return root[:, :, None]
+
+
+def _scalar_root(first: Array, *others: Array, below: Array) -> Array | None:
+    """For one reading of one state,  W = [[a, b], [c, 0]],  the factor has a closed form."""
+    a, rest = first[0, 0], sum(variances(block)[0] for block in others if block.size)
+    total = a * a + rest
+    if not every(rest > _DEPENDENT**2 * total):
+        return None
+    root = np.zeros((2, 2, max(len(total), len(below))))
+    scale = below / np.sqrt(total, out=root[0, 0])
+    root[1, 0], root[1, 1] = a * scale, abs(scale) * np.sqrt(rest)
+    return root
 
 
 def _cholesky(product: Array) -> Array | None:
@@ -294,11 +333,20 @@ def _gram_schmidt(wide: Array) -> Array:
 
 def solve_lower(lower: Array, b: Array) -> Array:
     """Solve `lower @ x = b`, for `b` of shape `(n, B)` or `(n, j, B)`. A zero pivot gives zero."""
+    if lower.shape[2] == 1 and b.size == len(b) <= _LARGE:
+        return np.array(_one_solution(lower[:, :, 0].tolist(), b.ravel().tolist())).reshape(b.shape)
     pivots = diagonal(lower)
-    if some(pivots == 0):
+    if not every(pivots):
         pivots = np.where(pivots == 0, np.inf, pivots)
     x = b / (pivots if b.ndim < lower.ndim else pivots[:, None])
     for i in range(1, len(x)):
         known = lower[i, 0] * x[0] if i == 1 else np.einsum("k...,k...->...", lower[i, :i], x[:i])
         x[i] -= known / pivots[i]
+    return x
+
+
+def _one_solution(lower: list[list[float]], b: list[float]) -> list[float]:
+    x: list[float] = []
+    for i, row in enumerate(lower):
+        x.append((b[i] - sum(map(mul, row, x))) / (row[i] or math.inf))
     return x

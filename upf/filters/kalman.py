@@ -34,7 +34,6 @@ from upf.maths.transforms import Linearised, Moments, Transform, Unscented, chec
 from upf.modelling.distributions import Distribution
 from upf.modelling.equations import Additive, Equation, Linear
 from upf.modelling.model import Model, require_finite
-from upf.running.recursion import Generators, Outcome
 from upf.running.series import Series
 
 Prediction = tuple[GaussianBelief, Moments]
@@ -58,6 +57,7 @@ class GaussianFilter(Filter):
     def __init__(self, model: Model, transform: Transform, passes: int = 1) -> None:
         super().__init__(model)
         self.transform, self.passes = checked_transform(transform), whole_number("passes", passes)
+        self.summarises_in_bulk = type(self).forecast is GaussianFilter.forecast
 
     def start(self, runs: int, u: Step) -> GaussianBelief:
         model = self.model
@@ -84,15 +84,14 @@ class GaussianFilter(Filter):
     def forecasts_are_gaussian(self, u: Step) -> bool:
         return isinstance(sensor := self.model.sensor, Additive) and sensor.noise_at(u).normal
 
-    def step(self, carried: Any, y: Array, u: Step, rngs: Generators, summarise: bool) -> Outcome:
-        outcome = super().step(carried, y, u, rngs, summarise)
-        prior, seen = outcome.prediction
-        if summarise and not every(seen.slope[:, :1]) and not isinstance(self.model.sensor, Linear):
+    def summaries(self, prediction: Any, belief: Any, u: Step, rng: Generator) -> dict[str, Array]:
+        summaries, (prior, seen) = super().summaries(prediction, belief, u, rng), prediction
+        if not every(seen.slope[:, :1]) and not isinstance(self.model.sensor, Linear):
             # With no slope the gain is zero, whatever the reading may say of the state.
             ignored = ~seen.slope.any(axis=1) & prior.root.any(axis=(0, 1))
             if some(ignored):
-                outcome.summaries["ignored"] = ignored + np.zeros(y.shape)
-        return outcome
+                summaries["ignored"] = ignored + np.zeros(seen.mean.shape)
+        return summaries
 
     def update(
         self, prediction: Prediction, y: Array, u: Step, rng: Generator
@@ -116,7 +115,7 @@ class GaussianFilter(Filter):
                 "reading contradicts what is already known exactly: allow some noise.",
                 np.flatnonzero(~np.isfinite(log_evidence)),
             )
-        if some(diagonal(posterior.root) == 0):
+        if not every(diagonal(posterior.root)):
             _require_resolvable(seen)
         return posterior, log_evidence
 

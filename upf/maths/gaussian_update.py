@@ -92,13 +92,13 @@ def update(
     posterior = GaussianBelief(prior.mean + matvec(scaled_gain, whitened), posterior_root)
 
     spreads = diagonal(forecast_root)
-    terms = np.log(spreads) + 0.5 * (whitened * whitened + LOG_2PI)
-    if some(spreads == 0):
+    terms = -0.5 * (whitened * whitened + LOG_2PI) - np.log(spreads)
+    if not every(spreads):
         # A reading that was certain costs nothing if it came true, and is impossible if not.
         unexplained = np.abs(innovation - matvec(forecast_root, whitened))
         broken = unexplained > 1e-9 * (np.abs(forecast.mean) + np.abs(innovation))
-        terms = np.where(spreads == 0, np.where(broken, np.inf, 0.0), terms)
-    return posterior, -terms.sum(axis=0)
+        terms = np.where(spreads == 0, np.where(broken, -np.inf, 0.0), terms)
+    return posterior, np.add.reduce(terms)
 
 
 def update_about(

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from upf._support.arrays import Array, Indices, Mask
+from upf._support.fast import box_muller
 
 
 @cache
@@ -40,10 +41,9 @@ def even_normals(rank: int, runs: int, size: int, rng: Generator) -> Array:
     # needs no more.
     wrapped = (steps * np.arange(size, dtype=np.uint32) + shifts).reshape(2 * pairs, runs * size)
     uniforms = (wrapped.astype(np.float32) + 0.5) * 2.0**-32
-    radius, angle = np.sqrt(-2 * np.log(uniforms[::2])), 2 * np.pi * uniforms[1::2]
-    z = np.empty((rank, runs * size))
-    z[::2], z[1::2] = radius * np.cos(angle), (radius * np.sin(angle))[: rank // 2]
-    return z
+    z = np.empty((pairs, 2, runs * size))
+    box_muller(uniforms[::2], uniforms[1::2], out=z.swapaxes(0, 1))
+    return z.reshape(2 * pairs, runs * size)[:rank]
 
 
 def widening(rank: int) -> float:

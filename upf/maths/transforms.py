@@ -53,16 +53,24 @@ def no_spread(rows: int) -> Array:
     return np.empty((rows, 0, 1))
 
 
+@cache
+def _signs(count: int) -> Array:
+    return np.hstack([np.zeros((count, 1)), np.eye(count), -np.eye(count)])
+
+
 def _either_side(
     fn: PointMap, mean: Array, steps: Array, angles: Angles
 ) -> tuple[Array, Array, Array]:
     """`fn` at the mean, and its first and second differences along each column of `steps`."""
     size, count = steps.shape[:2]
     centre = mean[:, None]
-    points = np.empty((size, 2 * count + 1, max(mean.shape[1], steps.shape[2])))
-    points[:, :1] = centre
-    np.add(centre, steps, out=points[:, 1 : count + 1])
-    np.subtract(centre, steps, out=points[:, count + 1 :])
+    if steps.shape[2] == 1:
+        points = centre + steps[:, :, 0].dot(_signs(count))[:, :, None]
+    else:
+        points = np.empty((size, 2 * count + 1, steps.shape[2]))
+        points[:, :1] = centre
+        np.add(centre, steps, out=points[:, 1 : count + 1])
+        np.subtract(centre, steps, out=points[:, count + 1 :])
     values = fn(points)
     change = values[:, 1:] - values[:, :1]
     ahead, behind = change[:, :count], change[:, count:]
@@ -134,7 +142,7 @@ class Unscented:
         #   ȳ = Y_0 + Σ second_j / (2c²),    slope_j = first_j / (2c),
         # and the rest of the covariance is a sum of squares, so it is never negative.
         second *= 0.5 / c
-        shift = second.sum(axis=1, keepdims=True) / c
+        shift = np.add.reduce(second, 1, keepdims=True) / c
         first *= 0.5 / c
         second -= centring * shift
         return Moments(centre + shift[:, 0], first, second, no_spread(len(centre)))

@@ -70,23 +70,23 @@ class Model:
     @property
     def has_motion(self) -> bool:
         """Whether the transition is an `Equation`, and not only a `Sampler`."""
-        return isinstance(self.transition, Equation)
+        return not isinstance(self.transition, Sampler)
 
     @property
     def motion(self) -> Equation:
         """The transition, for a method that needs more of it than draws."""
-        if isinstance(self.transition, Equation):
+        if not isinstance(self.transition, Sampler):
             return self.transition
         raise ModelError(ONLY_A_SAMPLER)
 
     @property
     def has_forecasts(self) -> bool:
-        return isinstance(self.observation, Equation)
+        return not isinstance(self.observation, Likelihood)
 
     @property
     def sensor(self) -> Equation:
         """The observation, for a method that needs more of it than its likelihood."""
-        if isinstance(self.observation, Equation):
+        if not isinstance(self.observation, Likelihood):
             return self.observation
         raise ModelError(
             "The observation is only a Likelihood, so it cannot be simulated or linearised, and "

@@ -47,8 +47,8 @@ def as_rows(name: str, value: Any, count: int, rows: int | None) -> Array:
     try:
         if isinstance(value, (tuple, list)):
             output = np.empty((len(value), count))
-            for place, row in zip(output, value, strict=True):
-                place[...] = unmasked(row)
+            for place, row in enumerate(value):
+                output[place] = row if type(row) is np.ndarray else unmasked(row)
         else:
             output = value if type(value) is np.ndarray else np.asarray(unmasked(value))
             if output.dtype != np.float64:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,12 +19,16 @@ Runs = slice | Indices
 
 
 class Report(NamedTuple):
-    """What a step gives. `predicted` is the belief before the observation, if it was asked for."""
+    """What a step gives. `predicted` is the belief before the observation, if it was asked for.
+
+    The filter's own `prediction` is kept only if it is to be summarised later.
+    """
 
     belief: Belief
     log_evidence: Array
     summaries: dict[str, Array]
     predicted: Belief | None
+    prediction: Any
 
 
 def generators(seed: int, block: int = 0) -> Generators:
@@ -82,8 +86,9 @@ class Pass:
                         aside = generator(self.seed, f"ahead {done}")
                         predicted = context.run(filter.predicted, prediction, aside)
                     # The prediction is as large as the cloud, so it must not outlive its step.
-                    del outcome, prediction
-                    yield row, alive, Report(belief, log_evidence, summaries, predicted)
+                    del outcome
+                    prediction = prediction if filter.summarises_in_bulk else None
+                    yield row, alive, Report(belief, log_evidence, summaries, predicted, prediction)
                     break
 
     def among(self, alive: Runs, kept: Indices) -> tuple[Runs, Indices | None]:

@@ -10,6 +10,7 @@ from upf._support.fast import stepping_context
 from upf._support.seeds import derived_seed
 from upf.errors import Error, LostTrackError, ModelError, UnresolvedError
 from upf.maths.gaussian_update import GaussianBelief
+from upf.running.bulk import fill_in_bulk
 from upf.running.loop import Pass, Report, Runs, require_room
 from upf.running.recursion import Belief, Recursion, Swept
 from upf.running.series import Series
@@ -49,12 +50,13 @@ class Record:
     def replay(self, ahead: bool = False) -> Iterator[tuple[int, Runs, Belief, Belief | None]]:
         """Filter again. With `ahead`, also give each belief as it was before its observation."""
         for source, kept in self.passes:
-            for row, alive, report in source.steps(True, {}, ahead):
+            for row, alive, report in source.steps(False, {}, ahead):
                 runs, own = source.among(alive, kept)
                 if own is not None and len(own) == 0:
                     continue
-                again = {"log_evidence": report.log_evidence, "mean": report.summaries["mean"]}
-                for name, value in again.items():
+                angles = source.filter.model.transition.angles
+                mean, _ = stepping_context().run(report.belief.mean_and_cov, angles)
+                for name, value in ("log_evidence", report.log_evidence), ("mean", mean):
                     if (self.tables[name][row][..., runs] != value[..., _all(own)]).any():
                         raise ModelError(CHANGED)
                 predicted = report.predicted and _part(report.predicted, own)
@@ -101,12 +103,14 @@ def recorded(
         if model.has_forecasts:
             shapes |= {"forecast": (sensors,), "forecast_cov": (sensors, sensors)}
     require_room(attempts[0], series, count, summarise, history)
-    if runs is None and (sweep := stepping_context().run(attempts[0].swept, series, summarise)):
-        everyone = np.arange(count)
-        passes = [(Pass(attempts[0], series, everyone, seed), everyone)]
-        return Record(sweep.tables, passes, sweep=sweep)
+    first, pending = attempts[0], np.arange(count) if runs is None else runs
+    source = Pass(first, series, pending, seed, (), progress)
+    if runs is None and (sweep := stepping_context().run(first.swept, series, summarise)):
+        return Record(sweep.tables, [(source, pending)], sweep=sweep)
     record = Record({name: np.full((steps, *each, count), np.nan) for name, each in shapes.items()})
-    pending = np.arange(count) if runs is None else runs
+    in_bulk = first.summarises_in_bulk and summarise and count == 1 and not (history or carry_on)
+    if in_bulk and (last := fill_in_bulk(record.tables, source)):
+        return Record(record.tables, [(source, pending)], last=[(steps - 1, slice(1), last.belief)])
     for number, attempt in enumerate(attempts):
         if number:
             require_room(attempt, series, len(pending), False, history)

@@ -57,6 +57,8 @@ class Recursion(ABC):
 
     name = "Filter"
     particles: int | None = None
+    # Whether many steps of one run may be summarised together, as if they were runs.
+    summarises_in_bulk = False
 
     def __init__(self, model: Model) -> None:
         if not isinstance(model, Model):
@@ -101,22 +103,24 @@ class Recursion(ABC):
 
     def step(self, carried: Any, y: Array, u: Step, rngs: Generators, summarise: bool) -> Outcome:
         prediction, belief, log_evidence, carried = self.advance(carried, y, u, rngs[0])
-        summaries = {}
-        if summarise:
-            mean, cov = belief.mean_and_cov(self.model.transition.angles)
-            require_finite(mean + cov[:, 0], self.model.transition)
-            summaries = {"mean": mean, "cov": cov}
-            if self.model.has_forecasts:
-                summaries["forecast"], summaries["forecast_cov"] = self.forecast(
-                    prediction, u, rngs[1]
-                )
-                require_finite(summaries["forecast"], self.model.observation)
-            if self.particles and isinstance(belief, Cloud):
-                summaries["ess"] = belief.ess
+        summaries = self.summaries(prediction, belief, u, rngs[1]) if summarise else {}
+        return Outcome(belief, np.asarray(log_evidence), carried, summaries, prediction)
+
+    def summaries(
+        self, prediction: Any, belief: Belief, u: Step, rng: Generator
+    ) -> dict[str, Array]:
+        mean, cov = belief.mean_and_cov(self.model.transition.angles)
+        require_finite(mean + cov[:, 0], self.model.transition)
+        summaries = {"mean": mean, "cov": cov}
+        if self.model.has_forecasts:
+            summaries["forecast"], summaries["forecast_cov"] = self.forecast(prediction, u, rng)
+            require_finite(summaries["forecast"], self.model.observation)
+        if self.particles and isinstance(belief, Cloud):
+            summaries["ess"] = belief.ess
             for name in ("undefined", "drawn", "mc_error", "relative_error"):
                 if (value := getattr(belief, name, None)) is not None:
                     summaries[name] = value
-        return Outcome(belief, np.asarray(log_evidence), carried, summaries, prediction)
+        return summaries
 
     def attempts(self, steps: int | None, sensors: int) -> list["Recursion"]:
         """The filters to try in turn on a series of this length, or on a stream."""
