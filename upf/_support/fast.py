@@ -259,8 +259,7 @@ def triangular_root(*rows: tuple[Array, ...]) -> Array:
     afford. When it would cost too many digits, W itself is orthogonalised. Where the product is
     singular, the columns that add nothing are zero.
     """
-    if max([block.shape[2] for row in rows for block in row]) == 1:
-        wide = np.concatenate(rows[0], 1) if len(rows) == 1 else blocks(*rows)
+    if (wide := _if_alone(rows)) is not None:
         return _gram_schmidt(wide) if (root := _one_root(wide[:, :, 0])) is None else root
     scalar = len(rows) == 2 and [each.shape[:2] for each in (rows[0][0], *rows[1])] == [(1, 1)] * 2
     if scalar and (root := _scalar_root(*rows[0], below=rows[1][0][0, 0])) is not None:
@@ -273,6 +272,22 @@ def triangular_root(*rows: tuple[Array, ...]) -> Array:
         if root is not None and every(diagonal(root) ** 2 > floor):
             return root
     return _gram_schmidt(blocks(*rows))
+
+
+def _if_alone(rows: tuple[tuple[Array, ...], ...]) -> Array | None:
+    """`blocks(*rows)`, for a batch of one."""
+    for row in rows:
+        for block in row:
+            if block.shape[2] != 1:
+                return None
+    top = np.concatenate(rows[0], 1)
+    if len(rows) == 1:
+        return top
+    if len(rows) > 2 or len(rows[1]) > 1 or (below := rows[1][0]).shape[1] > top.shape[1]:
+        return blocks(*rows)
+    wide = np.zeros((len(top) + len(below), top.shape[1], 1))
+    wide[: len(top)], wide[len(top) :, : below.shape[1]] = top, below
+    return wide
 
 
 def _one_root(wide: Array) -> Array | None:

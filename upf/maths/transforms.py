@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from upf._support.arrays import Array
-from upf._support.fast import covariance, some, sum_squares
+from upf._support.fast import covariance, matmul, some, sum_squares
 from upf.errors import SettingError
 from upf.maths.angles import Angles, wrap
 
@@ -136,28 +136,28 @@ class Unscented:
         # Sigma points:  m  and  m ± c L_j,  where c = α √(n + κ).
         # Mean weights:  1 - n / c²  at the centre, and  1 / (2c²)  elsewhere.
         # Covariance weights are the same, but the centre's has  1 - α² + β  more.
-        c, centring = _scaling(self.alpha, self.beta, self.kappa, root.shape[1])
+        c, regrouping = _scaling(self.alpha, self.beta, self.kappa, root.shape[1])
         centre, first, second = _either_side(fn, mean, c * root, angles)
         # Regrouped by pairs of opposite points, the weighted sums are
         #   ȳ = Y_0 + Σ second_j / (2c²),    slope_j = first_j / (2c),
         # and the rest of the covariance is a sum of squares, so it is never negative.
-        second *= 0.5 / c
-        shift = np.add.reduce(second, 1, keepdims=True) / c
         first *= 0.5 / c
-        second -= centring * shift
-        return Moments(centre + shift[:, 0], first, second, no_spread(len(centre)))
+        both = matmul(second, regrouping)
+        return Moments(centre + both[:, 0], first, both[:, 1:], no_spread(len(centre)))
 
 
 @cache
-def _scaling(alpha: float, beta: float, kappa: float, n: int) -> tuple[float, float]:
-    """How far out the points lie, and how much of the mean's shift completes the square."""
+def _scaling(alpha: float, beta: float, kappa: float, n: int) -> tuple[float, Array]:
+    """How far out the points lie, and the map from second differences to the shift and the bend."""
     if not (n + kappa > 0 and 0 <= alpha**2 * kappa + n * beta < math.inf):
         raise SettingError(
             f"In n = {n} dimensions, alpha={alpha}, beta={beta}, kappa={kappa} can give a negative "
             "variance. They need n + kappa > 0 and alpha²·kappa + n·beta ≥ 0."
         )
     c = alpha * math.sqrt(n + kappa)
-    return c, (c - math.sqrt(alpha**2 * kappa + n * beta)) / n
+    # This much of the mean's shift, taken from each column of the bend, completes the square.
+    centring, shift = (c - math.sqrt(alpha**2 * kappa + n * beta)) / n, np.full((n, 1), 0.5 / c**2)
+    return c, np.hstack([shift, np.eye(n) * 0.5 / c - centring * shift])[:, :, None]
 
 
 Transform = Callable[[PointMap, Array, Array, Angles], Moments]
