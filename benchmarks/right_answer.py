@@ -14,7 +14,7 @@ from upf.problems import PROBLEMS, distance
 
 NAMES = ["growth 1", "growth 1e-2", "growth 1e-6", "terrain", "beacons", "lorenz", "robot"]
 OURS, THEIRS = (
-    ["bootstrap", "unscented", "iterated", "default"],
+    ["bootstrap", "unscented", "iterated", "default", "tolerance"],
     ["bootstrap", "guided", "auxiliary"],
 )
 SERIES, MOST_SECONDS, FEWEST = 12, 60, 32

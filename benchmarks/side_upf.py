@@ -58,6 +58,8 @@ def solving(job, y):
         "bootstrap": upf.PF(model, count),
         "unscented": upf.UPF(model, count, 1, 0 if linear_sensor else 0.1, ess_threshold=0.5),
         "iterated": upf.UPF(model, count, passes=5),
+        # The search doubles a count, which here stands for the inverse square of the tolerance.
+        "tolerance": upf.UPF(model, tolerance=(count or 1) ** -0.5),
     }.get(job.method, upf.UPF(model, count))
     if job.method == "grid":
         chosen = upf.GridFilter(model, np.linspace(-35, 35, count))

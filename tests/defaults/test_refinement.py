@@ -1,8 +1,5 @@
 """A filter with no count spends its particles at the steps that need them."""
 
-import threading
-import time
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -10,7 +7,8 @@ from problems import PROBLEMS
 
 import upf
 from upf import Additive, Gaussian, Model
-from upf._support import cores
+from upf.filters.adaptive.prior import EvenPrior, Parents
+from upf.filters.adaptive.proposal import chosen_for
 from upf.problems import distance
 from upf.running.refinement import HORIZON, Refined
 
@@ -104,22 +102,36 @@ def test_kernels_take_over_where_points_are_weak(name):
     assert result.particles >= 2048
 
 
-def test_a_second_core_changes_no_number_and_never_enters_the_model_twice(monkeypatch):
-    inside, threads = threading.Lock(), set()
+@pytest.mark.parametrize(("process_std", "shift"), [(0.03, 2), (0.1, 4), (0.3, 7)])
+def test_a_level_shift_that_every_replicate_would_lag_goes_to_the_kernels(process_std, shift):
+    model, kalman = disguised(1, process_std, 1, 1)
+    y = model.simulate(60, runs=4, seed=0)[1] + shift * (np.arange(60) >= 30)[:, None]
+    result, exact = upf.UPF(model).run(y, seed=0, warn=False), kalman.run(y, warn=False)
+    assert abs((result.mean - exact.mean) / exact.std).max() < 0.35
 
-    def sensor(x, u):
-        assert inside.acquire(blocking=False)
-        threads.add(threading.get_ident())
-        time.sleep(0.001)
-        inside.release()
-        return x
 
-    unit = Gaussian(std=1)
-    model, means = Model(unit, upf.Linear(1, unit), Additive(sensor, unit)), []
-    for count in (1, 2):
-        monkeypatch.setattr(cores, "_cores", lambda count=count: count)
-        result = upf.PF(model, tolerance=0.0002).run([1.0, 4.0], seed=0)
-        assert (len(threads) > 1) == (count == 2)
-        means.append(result.mean)
-    assert_array_equal(*means)
-    assert_allclose(means[0][:, 0], [2 / 3, 2.75], atol=0.002)
+def test_the_bootstrap_filter_refuses_a_level_shift_that_it_would_lag():
+    model, _ = disguised(1, 0.1, 1, 1)
+    y = np.where(np.arange(40) >= 25, 4.0, 0)
+    with pytest.raises(upf.UnresolvedError, match="too few particles where the readings lead"):
+        upf.PF(model).run(y, seed=0)
+
+
+def test_a_step_too_large_for_one_part_is_as_right():
+    model, kalman = disguised(1, 1, 1, 1)
+    result = upf.PF(model, tolerance=0.0002).run([1.0, 4.0], seed=0)
+    exact = kalman.run([1.0, 4.0])
+    assert drawn(result).max() > 8 * 4096
+    assert_allclose(result.mean, exact.mean, atol=0.001)
+    assert_allclose(result.log_evidence, exact.log_evidence, atol=0.002)
+
+
+def test_a_parent_of_no_weight_may_explain_the_reading_best():
+    model, _ = disguised(1, 1, 1, 0.01)
+    rng, (x, w) = np.random.default_rng(0), np.zeros((2, 1, 100))
+    x[0, 0], w[0, 1:] = 30, 1
+    parents = Parents(x[None], w, np.arange(100)[None])
+    with np.errstate(all="ignore"):
+        prior = EvenPrior.around(model, parents, upf.inputs.Step(2, {}, 0), rng)
+        draw = chosen_for(upf.Unscented(), prior, np.array([[30.0]])).draw(rng)
+    assert (draw.parents == 0).all() and abs(np.median(draw.points) - 30) < 0.1

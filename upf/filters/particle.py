@@ -114,13 +114,14 @@ class PF(Filter):
             Replicated(self.sized(size), self.tolerance, steps, self.parts.bias(size))
             for size in (sizes if steps else sizes[:2][-1:])
         ]
-        return self._first_attempts(steps) + ladder
+        return self._with_shortcuts(ladder, steps)
 
-    def _first_attempts(self, steps: int | None) -> list[Recursion]:
-        """What is tried before filters of one size, unless the user has chosen the parts."""
+    def _with_shortcuts(self, ladder: list[Recursion], steps: int | None) -> list[Recursion]:
+        """First comes a filter whose size varies by step, unless the user has chosen the parts."""
         if not steps or self.parts != PointParts(None, systematic, 0.5, 0):
-            return []
-        return [Refined(Adaptive(self.model, self.name, None), self.tolerance, steps, 2**26)]
+            return ladder
+        points = Adaptive(self.model, self.name, None)
+        return [Refined(points, self.tolerance, steps, 2**26), *ladder]
 
     def twins(self) -> list[Recursion]:
         """A small twin is enough to bear out a large filter that is doing well."""

@@ -80,14 +80,16 @@ class UPF(PF):
         plain.parts = self._points
         return plain
 
-    def _first_attempts(self, steps: int | None) -> list[Recursion]:
-        """Kernels cost most, so they come last."""
+    def _with_shortcuts(self, ladder: list[Recursion], steps: int | None) -> list[Recursion]:
+        """A kernel costs as much as ten or twenty points, so points are tried first."""
         if self.parts is self._points:
-            return []
+            return ladder
         if Exact.suits(self.model, can_restart=bool(steps)):
-            return [Exact(self.model, 2048)]
+            return [Exact(self.model, ladder[0].particles or 0), *ladder]
+        if not steps:
+            return ladder
         points = Adaptive(self.model, self.name, self.parts.transform)
-        return [Refined(points, self.tolerance, steps, 2**24)] if steps else []
+        return [Refined(points, self.tolerance, steps, 2**24), *ladder]
 
     def footprint(self, sensors: int) -> tuple[float, float]:
         working, kept = super().footprint(sensors)

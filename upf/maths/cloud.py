@@ -10,7 +10,7 @@ import numpy as np
 from upf._support.arrays import Array, Indices
 from upf._support.fast import dot, every, pieces
 from upf.errors import LostTrackError, ModelError
-from upf.maths.angles import Angles, difference, wrapped
+from upf.maths.angles import Angles, difference, wrap, wrapped
 from upf.maths.resampling import relative_weights
 
 _MODE_BINS = 512
@@ -119,7 +119,9 @@ def unrolled(points: Array, weights: Array, angles: Angles) -> Array:
         return points
     centre = np.zeros((*points.shape[:2], 1))
     for row in angles:
-        north, east = (dot(part(points[row]), weights) for part in (np.sin, np.cos))
+        # The cut need not be placed exactly, and a single-precision sine is ten times quicker.
+        rough = wrap(points[row]).astype(np.float32)
+        north, east = (dot(part(rough).astype(float), weights) for part in (np.sin, np.cos))
         centre[row, :, 0] = np.arctan2(north, east)
     return centre + difference(points, centre, angles)
 

@@ -47,7 +47,7 @@ class Particles(Cloud):
         cls, drawn: Draw, log_weights: Array, total_before: Array | float
     ) -> tuple[Self, Array]:
         """A point at which the model gives NaN, as outside a log's domain, is impossible."""
-        x, parents, _, gaussian, component = drawn
+        x, parents, log_ratio, gaussian, component = drawn
         if surely_finite(x):
             try:
                 cloud, log_evidence = cls.weighted(x, log_weights, total_before)
@@ -74,7 +74,8 @@ class Particles(Cloud):
         cloud.points = np.where(defined, x, np.take_along_axis(x, best, 2))
         if parents is not None:
             cloud.parents = np.where(defined, parents, np.take_along_axis(parents, best, 2))
-        cloud.undefined = 1 - defined.mean(axis=1)
+        # Draws that were spread wide on purpose count for no more than they stand for.
+        cloud.undefined = (~defined * np.exp(np.fmin(log_ratio, 0))).mean(axis=1)
         return cloud, log_evidence
 
     def pruned(self) -> Self:

@@ -34,8 +34,9 @@ def even_normals(rank: int, runs: int, size: int, rng: Generator) -> Array:
     """
     pairs = (rank + 1) // 2
     # Three steps may still resonate. Changing the later ones keeps that from being a fixed bias.
-    chosen = np.append([0, 1], 2 + rng.permutation(2 * pairs + 6))[: 2 * pairs]
-    steps = (2**32 * _irrational_steps(2 * pairs + 8)[chosen]).astype(np.uint32)
+    pool = 2 * pairs + 8 if pairs > 1 else 2
+    chosen = np.append([0, 1], 2 + rng.permutation(pool - 2))[: 2 * pairs]
+    steps = (2**32 * _irrational_steps(pool)[chosen]).astype(np.uint32)
     shifts = rng.integers(2**32, size=(2 * pairs, runs, 1), dtype=np.uint32)
     # Whole numbers wrap round by themselves. Single precision is several times quicker, and a draw
     # needs no more.

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from upf._support.arrays import Array
-from upf._support.cores import TURN
 from upf._support.fast import pieces, too_long
 from upf._support.tables import unmasked
 from upf.errors import Error, ModelError
@@ -32,8 +31,7 @@ _HINTS = {
 
 def guarded(name: str, fn: Callable[..., Any], *arguments: Any, usage: str = _ADVICE) -> Any:
     try:
-        with TURN.get():
-            return fn(*arguments)
+        return fn(*arguments)
     except Error:
         raise
     except Exception as error:

@@ -1,6 +1,7 @@
 """Going back to spend particles where the error arose, as an ODE solver retries a step."""
 
 import copy
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
@@ -15,6 +16,7 @@ from upf.maths.angles import difference
 from upf.maths.particles import Particles
 from upf.running.recursion import Advance, Recursion
 from upf.running.replicates import REPLICATES, WORST_STEP, Pool, Replicated
+from upf.running.tails import Pull
 
 # It can go back this many steps, and start again from any cloud of up to this many particles.
 HORIZON, _LARGEST_KEPT = 64, 2**18
@@ -47,6 +49,7 @@ class _Carried(NamedTuple):
     trail: list[_Taken]
     squared_errors: Array | float
     work: float
+    pull: Pull | None
 
     def select(self, runs: Indices) -> Self:
         return self
@@ -69,7 +72,7 @@ class Refined(Replicated):
 
     def advance(self, carried: Any, y: Array, u: Step, rng: Generator) -> Advance:
         start = _Taken(y, u, 0, 0, np.zeros((1, REPLICATES)), np.arange(0), None)
-        trail, squares, work = carried or _Carried([start], 0.0, 0.0)
+        trail, squares, work, pull = carried or _Carried([start], 0.0, 0.0, None)
         step = self._take(trail := trail.copy(), y, u, self._next_count(trail), rng)
         prediction, work = step.prediction, work + trail[-1].drawn
         # The mean square so far must be within the tolerance. Only the last step cannot borrow.
@@ -89,10 +92,13 @@ class Refined(Replicated):
             del step, pool
             for taken, factor in zip(again, growth, strict=True):
                 step = self._take(trail, taken.y, taken.u, int(taken.count * factor), rng)
+        pull = Pull.after(pull, pool, self.model.transition.angles)
+        if pull.too_far(REPLICATES * self.fewest).any():
+            raise UnresolvedError("The readings have led into the tail of the cloud.", [0])
         while len(trail) > HORIZON + 1 or (trail[0].count and trail[0].cloud is None):
             del trail[0]
         pool.drawn, squares = np.array([trail[-1].drawn]), squares + errors**2
-        return Advance(prediction, pool, step.log_evidence, _Carried(trail, squares, work))
+        return Advance(prediction, pool, step.log_evidence, _Carried(trail, squares, work, pull))
 
     def _take(self, trail: list[_Taken], y: Array, u: Step, count: int, rng: Generator) -> Advance:
         """Take a step from the end of the trail, and add it there."""
@@ -117,13 +123,10 @@ class Refined(Replicated):
         With the particles grouped by their ancestor at step j,  Σ_groups (Σ w (x - m))²  is the
         variance due to step j and those after it.
         """
-        angles, totals = self.model.transition.angles, []
+        angles = self.model.transition.angles
         gaps = difference(pool.points[:, 0], pool.mean_and_cov(angles)[0], angles)
-        terms: Any = pool.weights[0] * gaps[state]
-        for taken, before in zip(trail[:0:-1], trail[-2::-1], strict=True):
-            totals.append(np.square(terms).sum())
-            terms = np.bincount(taken.ancestors.ravel(), terms, before.ancestors.size)
-        totals[-1] = np.square(terms).sum()
+        totals = list(_by_ancestor(trail, pool.weights[0] * gaps[state]))
+        del totals[-2]  # The oldest step answers for its parents too.
         own = np.diff(np.maximum.accumulate(totals), prepend=0)[::-1]
         # A larger cloud is of no use unless the next step takes more parents from it.
         return own + np.append(0, own[:-1])
@@ -137,6 +140,14 @@ class Refined(Replicated):
 
 def _effective(trail: list[_Taken]) -> float:
     return 0.0 if (cloud := trail[-1].cloud) is None else cloud.ess.sum() / REPLICATES
+
+
+def _by_ancestor(trail: list[_Taken], terms: Any) -> Iterator[float]:
+    """Σ_groups (Σ terms)²,  with the particles grouped by ancestor 0, 1, 2, ... steps back."""
+    yield np.square(terms).sum()
+    for taken, before in zip(trail[:0:-1], trail[-2::-1], strict=True):
+        terms = np.bincount(taken.ancestors.ravel(), terms, before.ancestors.size)
+        yield np.square(terms).sum()
 
 
 def _plan(trail: list[_Taken], variances: Array, excess: float) -> tuple[int, Array]:

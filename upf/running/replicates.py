@@ -13,6 +13,7 @@ from upf.maths.angles import Angles, wrap
 from upf.maths.cloud import Cloud, weighted_moments
 from upf.maths.particles import Particles
 from upf.running.recursion import Advance, Recursion
+from upf.running.tails import Pull
 
 REPLICATES = 8
 # The tolerance bounds the error's root mean square over the steps. One step may have this multiple.
@@ -91,12 +92,12 @@ class _Carried(NamedTuple):
     replicates: Any
     log_shares: Array
     squared_errors: Array
+    pull: Pull | None
 
     def select(self, runs: Indices) -> "_Carried":
         each = (REPLICATES * runs[:, None] + np.arange(REPLICATES)).ravel()
-        return _Carried(
-            self.replicates.select(each), self.log_shares[runs], self.squared_errors[:, runs]
-        )
+        own = self.log_shares[runs], self.squared_errors[:, runs]
+        return _Carried(self.replicates.select(each), *own, self.pull and self.pull.select(runs))
 
 
 class Replicated(Recursion):
@@ -126,14 +127,19 @@ class Replicated(Recursion):
         return mean, between + np.vecdot(covs, shares)
 
     def advance(self, carried: _Carried | None, y: Array, u: Step, rng: Generator) -> Advance:
-        replicates, log_shares, squares = carried or (None, np.zeros((y.shape[1], REPLICATES)), 0)
+        start = None, np.zeros((y.shape[1], REPLICATES)), 0, None
+        replicates, log_shares, squares, pull = carried or start
         step, log_shares = self.each_advanced(self.single, replicates, log_shares, y, u, rng)
         pool = self.pooled(step.belief, log_shares)
+        if not self.bias:  # Kernels, whose bias is allowed for, carry the tails on.
+            pull = Pull.after(pull, pool, self.model.transition.angles)
+            pool.relative_error[pull.too_far(pool.relative.shape[1])] = np.inf
         squares = squares + pool.relative_error**2
         if self.steps:
             met = squares <= self.tolerance**2 * self.steps
             self._require(met & (pool.relative_error <= WORST_STEP * self.tolerance), pool)
-        return step._replace(belief=pool, carried=_Carried(step.carried, log_shares, squares))
+        carried = _Carried(step.carried, log_shares, squares, pull)
+        return Advance(step.prediction, pool, step.log_evidence, carried)
 
     def each_advanced(
         self, single: Recursion, carried: Any, log_shares: Array, y: Array, u: Step, rng: Generator
@@ -158,11 +164,11 @@ class Replicated(Recursion):
         if not resolved.all():
             state, run = np.argwhere(~resolved)[0]
             error = pool.relative_error[state, run]
-            how = f"by {error:.2g} posterior standard deviations in {self.model.states[state]}"
+            how = f"have parted by {error:.2g} standard deviations in {self.model.states[state]}"
+            how = how if error < np.inf else "have too few particles where the readings lead"
             raise UnresolvedError(
                 f"{REPLICATES} independent filters of {self.single.particles:,} particles each, "
-                "the most that the budget allows, have parted "
-                f"{how if error < np.inf else 'on how likely the readings are'}, so the run cannot "
+                f"the most that the budget allows, {how}, so the run cannot "
                 f"meet the tolerance of {self.tolerance:g}. "
                 "Readings that the model can hardly explain do this, so check them and the noise "
                 "levels up to this step. A parameter that drifts needs process noise to match. Or "

@@ -1,7 +1,8 @@
 """Step 1 of the adaptive filter: parents and noise that are evenly spread, with full tails."""
 
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.random import Generator
@@ -21,28 +22,32 @@ from upf.modelling.model import Model
 _COMPARED = 256
 
 
+class Parents(NamedTuple):
+    """`ancestors` says where each point stood in the last cloud, with its runs laid end to end."""
+
+    points: Array
+    weights: Array
+    ancestors: Indices
+
+
 @dataclass(kw_only=True)
 class EvenPrior(Prior):
-    """Each draw carries its parent's weight, so that a proposal may choose among the parents.
+    """Each draw carries its parent's weight, so that a proposal may choose among the parents."""
 
-    `ancestors` says where each parent stood in the last cloud, with its runs laid end to end.
-    """
-
-    ancestors: Indices
-    parent_weights: Array
+    source: Parents
+    weighted: Cloud = field(kw_only=False)
     _own_likelihood: Array | None = None
     log_weights = 0.0
 
     @classmethod
-    def around(
-        cls, model: Model, x: Array, weights: Array, ancestors: Indices, u: Step, rng: Generator
-    ) -> Self:
+    def around(cls, model: Model, parents: Parents, u: Step, rng: Generator) -> Self:
+        x, weights, ancestors = parents
         move = NoiseMap.of(model, x.reshape(len(x), -1), weights.size, u, rng)
         z, ratio = wide_draws(move.noise, weights.shape, rng)
         w = _averaging_one(weights * ratio)
         weighted = Cloud(x, np.log(w), w, np.full(len(w), w.shape[1]))
-        weights = _averaging_one(weights)
-        return cls(x, weighted, move, z, w.shape, ancestors=ancestors, parent_weights=weights)
+        source = Parents(x, _averaging_one(weights), ancestors)
+        return cls(x, weighted, move, z, w.shape, source=source)
 
     def log_likelihood(self, y: Array, points: Array) -> Array:
         """That of its own points is kept, since they are weighed once to choose the proposal."""
@@ -53,8 +58,9 @@ class EvenPrior(Prior):
         return self._own_likelihood
 
     def draw(self, rng: Generator) -> Draw:
-        assert self.weighted is not None
-        return Draw(self.points, self.parents, self.weighted.log_relative, None, self.ancestors)
+        return Draw(
+            self.points, self.parents, self.weighted.log_relative, None, self.source.ancestors
+        )
 
 
 def wide_draws(noise: Distribution, shape: tuple[int, ...], rng: Generator) -> tuple[Array, Array]:
@@ -66,7 +72,22 @@ def wide_draws(noise: Distribution, shape: tuple[int, ...], rng: Generator) -> t
     return s * e, s**rank * np.exp((1 - s * s) / 2 * sum_squares(e)).reshape(shape)
 
 
-def first_parents(
+def parents_in_parts(
+    model: Model, cloud: Particles | None, shape: tuple[int, int], parts: int, rng: Generator
+) -> Iterator[Parents]:
+    """Each part is a fair sample of the cloud, or with no cloud of x₀."""
+    if cloud is None:
+        for places in np.arange(parts * shape[0] * shape[1]).reshape(parts, *shape):
+            yield Parents(*_first_parents(model.initial, shape, rng), places)
+        return
+    chosen, weights = _chosen_parents(cloud, parts * shape[1], rng)
+    x = cloud.points.reshape(len(cloud.points), -1)
+    for part in range(parts):
+        own = chosen[:, part::parts]
+        yield Parents(x.take(own, axis=1), weights[:, part::parts], own)
+
+
+def _first_parents(
     initial: Distribution, shape: tuple[int, int], rng: Generator
 ) -> tuple[Array, Array]:
     """Draws of x₀ and their weights, in order, or they would keep step with the noise's draws."""
@@ -76,7 +97,7 @@ def first_parents(
     return x.reshape(-1, *shape), ratio.take(order)
 
 
-def chosen_parents(cloud: Particles, count: int, rng: Generator) -> tuple[Indices, Array]:
+def _chosen_parents(cloud: Particles, count: int, rng: Generator) -> tuple[Indices, Array]:
     """`count` of each run's particles and their new weights, in order along the cloud's length.
 
     Evenly spaced draws from a sorted cloud keep its modes' shares, as in sequential QMC.

@@ -27,13 +27,16 @@ _MOST_CHILDREN, _MOST_UNAIDED = 64, 2048
 _PROBES, _DEFENSIVE = 64, 0.02
 
 
-def chosen_for(prior: EvenPrior, y: Array, transform: Transform | None) -> Proposal:
+def chosen_for(transform: Transform | None, prior: EvenPrior, y: Array) -> Proposal:
     """The prior; or several children of each parent; or, given a `transform`, a Kalman fit."""
-    assert prior.weighted is not None
+    crowded = transform and prior.move.u.k == 1 and prior.shape[1] > _MOST_UNAIDED
+    if crowded and _nearly_constant(prior):
+        raise UnresolvedError("Points cannot keep a state that hardly moves.", [0])
     log_w = prior.weighted.log_relative + prior.log_likelihood(y, prior.points)
     w = relative_weights(log_w - np.fmax.reduce(log_w, 1, keepdims=True))
     share = (w.sum(axis=1) ** 2 / np.vecdot(w, w)).mean() / w.shape[1]
-    if share > _ENOUGH or not prior.move.steerable:
+    # Sigma points ignore the bounds of other noise, which a bootstrap filter must keep to.
+    if share > _ENOUGH or not (prior.move.steerable and (transform or prior.move.noise.normal)):
         return prior
 
     # On a few parents: how much narrower a fit is than the prior, and the reading than the fit.
@@ -47,9 +50,14 @@ def chosen_for(prior: EvenPrior, y: Array, transform: Transform | None) -> Propo
         raise UnresolvedError("The sensor is too sharp for one Kalman pass.", [0])
     if transform and steer:
         return Auxiliary(prior, children, *kalman_pass(transform, prior.move, y[:, :1])[:2])
-    if transform and children == 1 and prior.move.u.k == 1 and w.shape[1] > _MOST_UNAIDED:
+    if crowded and children == 1:
         raise UnresolvedError("The start is too vague for a state with so little noise.", [0])
     return Auxiliary(prior, min(children, _MOST_CHILDREN)) if children > 1 else prior
+
+
+def _nearly_constant(prior: EvenPrior) -> bool:
+    x, parents = prior.points[:, 0], prior.source.points[:, 0]
+    return bool(((x - parents).std(axis=1) < 0.01 * parents.std(axis=1)).any())
 
 
 def _median(values: Array) -> float:
@@ -72,13 +80,13 @@ class Auxiliary:
 
     def draw(self, rng: Generator) -> Draw:
         prior, (runs, count) = self.prior, self.prior.shape
-        move, size, w = prior.move, count * self.children, prior.parent_weights
+        move, size, (x, w, ancestors) = prior.move, count * self.children, prior.source
         if self.fit is None:
             chosen = np.arange(runs * count).repeat(self.children).reshape(runs, size)
             z, ratio = wide_draws(move.noise, chosen.shape, rng)
         else:
-            scores = np.fmax(self.log_evidence, -1e300).reshape(w.shape)
-            likely = w * relative_weights(scores - scores.max(axis=1, keepdims=True))
+            scores = np.fmax(np.log(w) + np.reshape(self.log_evidence, w.shape), -1e300)
+            likely = relative_weights(scores - scores.max(axis=1, keepdims=True))
             likely = likely * (count / likely.sum(axis=1, keepdims=True)) + _DEFENSIVE * w
             chosen, q = tempered_draws(likely, size, rng)
             # Neighbours get opposite draws, whose errors cancel.
@@ -86,11 +94,10 @@ class Auxiliary:
             e = np.stack([e, -e], axis=2).reshape(len(e), -1)
             z, q_over_p = _steered(self.fit.select(chosen.ravel()), e, rng)
             ratio = 1 / (q * q_over_p.reshape(q.shape))
-        assert prior.parents is not None
-        parents = prior.parents.reshape(len(prior.parents), -1).take(chosen, axis=1)
+        parents = x.reshape(len(x), -1).take(chosen, axis=1)
         points = move.select(chosen.ravel())(z).reshape(parents.shape)
         log_ratio = np.log(w.take(chosen) * ratio / self.children)
-        return Draw(points, parents, log_ratio, None, prior.ancestors.take(chosen))
+        return Draw(points, parents, log_ratio, None, ancestors.take(chosen))
 
 
 def _steered(fit: GaussianBelief, e: Array, rng: Generator) -> tuple[Array, Array]:

@@ -2,15 +2,14 @@
 
 import math
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from upf._support.arrays import Array, Indices
-from upf._support.cores import side_by_side
-from upf._support.seeds import generator
+from upf._support.arrays import Array
 from upf.errors import UnresolvedError
-from upf.filters.adaptive.prior import EvenPrior, chosen_parents, first_parents
+from upf.filters.adaptive.prior import EvenPrior, Parents, parents_in_parts
 from upf.filters.adaptive.proposal import chosen_for
 from upf.filters.particle_step import particle_step
 from upf.inputs import Step
@@ -20,7 +19,7 @@ from upf.maths.transforms import Transform
 from upf.modelling.model import Model
 from upf.running.recursion import Advance, Recursion
 
-# A step is taken in parts of this many parents, which fit the cache and can share two cores.
+# A step is taken in parts of this many parents, which fit the cache.
 _PART = 4096
 
 
@@ -38,35 +37,19 @@ class Adaptive(Recursion):
             self.model.check_likelihood(y, u)
         if self.transform and self._has_rare_events(u):
             raise UnresolvedError("Points could all miss a rare jump, outlier or switch.", [0])
-        parts = math.ceil(self.particles / _PART)
-        size, update = (
-            2 * (self.particles // (2 * parts)),
-            partial(chosen_for, transform=self.transform),
-        )
-        chosen = carried and chosen_parents(carried, parts * size, rng)
-        rngs = [rng] if parts == 1 else [generator(rng, "part") for _ in range(parts)]
-
-        def part(number: int) -> tuple[EvenPrior | None, Particles, Array]:
-            if carried and chosen:
-                ancestors, weights = chosen[0][:, number::parts], chosen[1][:, number::parts]
-                x = carried.points.reshape(len(carried.points), -1).take(ancestors, axis=1)
-            else:
-                x, weights = first_parents(self.model.initial, (y.shape[1], size), rngs[number])
-                ancestors = number * weights.size + np.arange(weights.size).reshape(weights.shape)
-            prior, cloud, log_evidence, _ = particle_step(
-                (x, weights, ancestors), y, u, rngs[number], self.predict, update, lambda *_: None
-            )
-            assert isinstance(cloud, Particles)
-            return None if number else prior, cloud.pruned(), log_evidence
-
-        priors, clouds, log_evidences = zip(*side_by_side(part, range(parts)), strict=True)
+        parts, update = math.ceil(self.particles / _PART), partial(chosen_for, self.transform)
+        size = 2 * (self.particles // (2 * parts))  # even, since steered draws come in pairs
+        steps: list[tuple[Any, Particles, Array]] = []
+        for parents in parents_in_parts(self.model, carried, (y.shape[1], size), parts, rng):
+            # The next step resamples, once it knows how many parents it wants.
+            step = particle_step(parents, y, u, rng, self.predict, update, lambda c, _: c.pruned())
+            steps.append((None if steps else step.prediction, step.carried, step.log_evidence))
+        priors, clouds, log_evidences = zip(*steps, strict=True)
         cloud, log_evidence = Particles.joined(clouds, np.array(log_evidences))
         return Advance(priors[0], cloud, log_evidence, cloud)
 
-    def predict(
-        self, belief: tuple[Array, Array, Indices], runs: int, u: Step, rng: Generator
-    ) -> EvenPrior:
-        return EvenPrior.around(self.model, *belief, u, rng)
+    def predict(self, belief: Parents, runs: int, u: Step, rng: Generator) -> EvenPrior:
+        return EvenPrior.around(self.model, belief, u, rng)
 
     def predicted(self, prediction: EvenPrior, rng: Generator) -> Cloud:
         drawn = prediction.draw(rng)
