@@ -91,8 +91,16 @@ def test_long_gaussian_samples_are_normal_and_independent():
     z = Gaussian(std=[1, 1]).sample(500_001, seed=0).ravel()
     assert stats.kstest(z, "norm").pvalue > 1e-4
     assert stats.binomtest(int((abs(z) > 3.5).sum()), len(z), 2 * stats.norm.sf(3.5)).pvalue > 1e-4
-    # The polar method makes draws in pairs, which must not show at any distance.
+    # The Box-Muller transform makes draws in pairs, which must not show at any distance.
     for values in (z, z**2 - 1):
         spectrum = abs(np.fft.rfft(values)) ** 2
         correlations = np.fft.irfft(spectrum)[1:] / (values @ values)
         assert abs(correlations).max() < 6 / np.sqrt(len(z))
+
+
+@pytest.mark.parametrize("shape", [1, 2, 3, 4, 4.5])
+@pytest.mark.parametrize("count", [4095, 200_001])
+def test_gamma_draws_follow_the_distribution_in_any_number(shape, count):
+    (draws,) = upf.Gamma(shape, rate=2).sample(count, seed=0)
+    assert stats.kstest(draws, stats.gamma(shape, scale=0.5).cdf).pvalue > 1e-4
+    assert abs(np.corrcoef(draws[1:], draws[:-1])[0, 1]) < 4.5 / count**0.5

@@ -137,3 +137,20 @@ def test_a_wide_spread_in_an_angle_is_not_folded_away(walk):
 def test_kf_refuses_a_nonlinear_model():
     with pytest.raises(upf.ModelError, match="KF needs a Linear transition"):
         upf.KF(models.growth())
+
+
+@pytest.mark.parametrize("kind", [upf.EKF, upf.UKF])
+def test_one_run_summarised_in_bulk_is_the_same_as_step_by_step(kind):
+    def noise(u):
+        return upf.Gaussian(std=[1, 0 if u.k % 100 == 0 else 0.002])
+
+    radar = upf.models.range_bearing()
+    sensor = upf.Additive(radar.sensor.fn, noise)
+    model = upf.Model(radar.initial, radar.motion, sensor, None, radar.observations, radar.angles)
+    y = model.simulate(600, seed=0)[1]
+    y[np.random.default_rng(0).random(y.shape) < 0.2] = np.nan
+    bulk, plain = (kind(model).run(y, history=history) for history in (False, True))
+    for name in ("mean", "cov", "forecast", "forecast_cov", "log_evidence"):
+        np.testing.assert_allclose(getattr(bulk, name), getattr(plain, name), 1e-9, 1e-9)
+    np.testing.assert_array_equal(*(each.sample_ahead(2, seed=0).states for each in (bulk, plain)))
+    np.testing.assert_array_equal(bulk.interval(), plain.interval())

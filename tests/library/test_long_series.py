@@ -5,8 +5,8 @@ import pytest
 
 import upf
 from upf import KF, Gaussian, Linear, Model
-from upf.filters import long_series
 from upf.models import constant_velocity, local_level
+from upf.running import long_series
 
 
 class Looping(KF):

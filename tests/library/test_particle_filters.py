@@ -36,11 +36,11 @@ VARIANTS = {
 each_variant = pytest.mark.parametrize("variant", VARIANTS)
 
 
-def assert_unbiased(log_estimates, log_truth):
+def assert_unbiased(log_estimates, log_truth, bias=0):
     ratios = np.exp(log_estimates - log_truth)
     error = stats.sem(ratios)
     assert error < 0.03, "too noisy to tell"
-    assert abs(ratios.mean() - 1) < 4.5 * error
+    assert abs(ratios.mean() - 1) < 4.5 * error + bias
 
 
 def assert_converges(make, y, exact):
@@ -142,9 +142,12 @@ def test_other_noise_matches_the_grid_filter(walk, particle_filter, case):
     model, y = walk(**GRID_CASES[case]), np.array([[1.0], [-0.5], [1.5]])
     grid = np.linspace(0.01, 20, 1000) if "positive" in case else np.linspace(-20, 20, 1001)
     exact = upf.GridFilter(model, grid).run(y, seed=0)
-    result = particle_filter(model, 1000).run(np.tile(y, (40, 1, 1)), seed=0)
-    assert (abs(result.mean.mean(axis=0) - exact.mean) < 5 * stats.sem(result.mean) + 1e-3).all()
-    assert_unbiased(result.log_likelihood, exact.log_likelihood)
+    each = particle_filter(model, 1000)
+    result, bias = each.run(np.tile(y, (40, 1, 1)), seed=0), each.parts.bias(1000)
+    # Kernels may be off by the bias that they declare. Points declare none.
+    allowed = 5 * stats.sem(result.mean) + 1e-3 + bias * exact.std
+    assert (abs(result.mean.mean(axis=0) - exact.mean) < allowed).all()
+    assert_unbiased(result.log_likelihood, exact.log_likelihood, bias)
 
 
 def test_a_discrete_mode_matches_exact_enumeration(particle_filter):

@@ -20,7 +20,6 @@ from upf._support.fast import (
 )
 from upf.errors import LostTrackError, ModelError
 from upf.filters.base import Filter
-from upf.filters.long_series import Sweep
 from upf.inputs import Step
 from upf.maths.angles import difference, wrapped
 from upf.maths.gaussian_update import (
@@ -34,6 +33,7 @@ from upf.maths.transforms import Linearised, Moments, Transform, Unscented, chec
 from upf.modelling.distributions import Distribution
 from upf.modelling.equations import Additive, Equation, Linear
 from upf.modelling.model import Model, require_finite
+from upf.running.long_series import Sweep
 from upf.running.series import Series
 
 Prediction = tuple[GaussianBelief, Moments]

@@ -32,8 +32,8 @@ class PF(Filter):
 
     Args:
         model: The model.
-        particles: How many, in each run. By default eight independent filters are run, with four
-            times the particles each time until they agree to within `tolerance`, and are pooled.
+        particles: How many, in each run. By default eight independent filters are run and
+            pooled, with more particles wherever they disagree by more than `tolerance`.
             Past :ref:`a budget <sec-api-limits>` it raises :class:`~upf.UnresolvedError`. With a
             count it is one filter of that size, which warns if a twin does not bear it out.
         proposal: "prior" (the bootstrap filter); "ekf" or "ukf" (one Kalman pass, with a defensive

@@ -30,8 +30,8 @@ class UPF(PF):
     Args:
         model: The model.
         particles: How many, in each run. By default eight independent filters are run and pooled.
-            Until they agree to within `tolerance` they are run again with more particles, first in
-            the opening six steps and then throughout. A linear Gaussian model needs no repetition.
+            They get more particles wherever they disagree by more than `tolerance`, and do without
+            kernels if points are enough. A linear Gaussian model needs no repetition.
             Past :ref:`a budget <sec-api-limits>` it raises :class:`~upf.UnresolvedError`. With a
             count it is one filter of that size, which warns if a twin does not bear it out.
         passes: Kalman updates per step, each linearised about the result of the last (5).

@@ -43,6 +43,11 @@ class Distribution(ABC):
         return len(self.mean)
 
     @property
+    def gaussian(self) -> bool:
+        """Whether the whole vector is Gaussian, with no discrete part."""
+        return self.normal and not self.discrete
+
+    @property
     def cov(self) -> Array:
         """The covariance matrix."""
         if self.degrees_of_freedom <= 2:

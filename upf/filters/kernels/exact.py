@@ -14,15 +14,10 @@ from upf.filters.kalman import KF, Prediction
 from upf.inputs import Step
 from upf.maths.gaussian_update import GaussianBelief, smoother_gain
 from upf.maths.stratified import even_normals, whitened
-from upf.modelling.distributions import Distribution
 from upf.modelling.equations import Linear
 from upf.modelling.model import Model
 from upf.running.recursion import Advance, Recursion
 from upf.running.replicates import Pool
-
-
-def _gaussian(noise: Distribution) -> bool:
-    return noise.normal and not noise.discrete
 
 
 class Exact(Recursion):
@@ -38,9 +33,9 @@ class Exact(Recursion):
     @staticmethod
     def suits(model: Model, can_restart: bool) -> bool:
         """A noise that is a function of u is judged at each step, if a failure can be made good."""
-        return _gaussian(model.initial) and all(
+        return model.initial.gaussian and all(
             isinstance(each, Linear)
-            and (can_restart if callable(each.noise) else _gaussian(each.noise))
+            and (can_restart if callable(each.noise) else each.noise.gaussian)
             for each in (model.transition, model.observation)
         )
 
@@ -52,7 +47,7 @@ class Exact(Recursion):
         return z.reshape(2, -1, self.particles, 1)
 
     def predict(self, belief: GaussianBelief | None, runs: int, u: Step, rng: Generator) -> Any:
-        if not all(_gaussian(each.noise_at(u)) for each in (self.model.motion, self.model.sensor)):
+        if not all(each.noise_at(u).gaussian for each in (self.model.motion, self.model.sensor)):
             raise UnresolvedError("The noise is not Gaussian.", np.arange(runs))
         return self.kalman.predict(belief, runs, u, rng)
 

@@ -149,7 +149,7 @@ def _start(initial: Distribution, runs: int, count: int, rng: Generator) -> Comp
         z = initial.draw_standard(runs * count, rng)
     points = (initial.centre(runs * count, rng) + times(initial.root, z)).reshape(-1, runs, count)
     cloud = Particles.even(points)
-    cloud.gaussian = np.full(runs, initial.normal and not initial.discrete)
+    cloud.gaussian = np.full(runs, initial.gaussian)
     return Components.of(cloud, (), rng)
 
 

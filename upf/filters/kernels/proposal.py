@@ -64,12 +64,7 @@ class KernelProposal:
 
         sensor = move.model.sensor
         noise, defensive = sensor.noise_at(move.u), np.full(runs, _DEFENSIVE_OTHER)
-        if (
-            isinstance(sensor, Additive)
-            and noise.normal
-            and not noise.discrete
-            and move.noise.normal
-        ):
+        if isinstance(sensor, Additive) and noise.gaussian and move.noise.normal:
             defensive = _DEFENSIVE_CURVED * (~prior.linear | np.isin(np.arange(runs), run[curved]))
         defensive[~seen | (np.bincount(run, likely.sum(axis=0), runs) == 0)] = 1
         # Kernels that are to last get equal numbers, since each must measure its own moments.

@@ -37,7 +37,7 @@ class Sweep:
         (steps, sensors, runs), states = series.values.shape, model.dimension
         if runs * (_OVERHEAD + steps / 20) > steps or states + sensors > _MOST_ROWS:
             return None
-        if model.angles or not model.initial.normal or model.initial.discrete:
+        if model.angles or not model.initial.gaussian:
             return None
         if (lines := _lines(model, series)) is None:
             return None
@@ -147,7 +147,7 @@ def _lines(model: Model, series: Series) -> tuple[Line, Line] | None:
             return None
         if any(each.shape != (rows, model.dimension) for each in matrices):
             return None
-        if any(each.discrete or not each.normal or each.dimension != rows for each in noises):
+        if any(not each.gaussian or each.dimension != rows for each in noises):
             return None
         roots = np.zeros((rows, rows, len(noises)))
         for k, each in enumerate(noises):
