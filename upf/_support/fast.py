@@ -79,6 +79,13 @@ def surely_finite(x: Array) -> bool:
     return math.isfinite(np.vdot(x, x) if x.size <= _UNTHREADED else dot(x.ravel(), x.ravel()))
 
 
+def shifted(x: Array, offset: Array) -> Array:
+    """`x + offset`, with no pass over x for an offset of zero."""
+    if offset.size == 1:
+        return x + number if (number := offset.item()) else x
+    return x + offset if some(offset) else x
+
+
 def add_logs(first: Array | float, second: Array, third: Array | float) -> Array:
     """Their sum, as a new array. The bootstrap filter's third term is zero, and costs no pass."""
     total = second + first
@@ -125,17 +132,20 @@ def search_strata(weights: Array, offsets: Array, count: int) -> Indices:
     With one point in each stratum, the number of points below a step of the CDF is known without
     searching. The parent of point j is then the number of steps that have at most j points below.
     """
-    runs = len(weights)
-    # Integers add up exactly, and several times faster.
-    whole = (weights * (2.0**62 / weights.sum(axis=1, keepdims=True))).astype(np.int64)
-    cdf = whole.cumsum(axis=1, out=whole).astype(float)
-    # Scaled to end at N and, despite rounding, not below it.
-    cdf *= count * (1 + 1e-15) / cdf[:, -1:]
-    if offsets.shape[1] > 1:
-        offsets = np.take_along_axis(offsets, cdf.astype(np.intp).clip(0, count - 1), axis=1)
-    cdf += np.minimum(1 - offsets, 1 - 1e-15)
-    below = whole
-    below[...] = cdf.clip(0, count, out=cdf)
+    # Integers add up exactly, and several times faster. A stratum is 2**bits of them.
+    (runs, size), bits = weights.shape, 62 - count.bit_length()
+    # The CDF must reach the end of the last stratum, however its terms are rounded down.
+    end = (count << bits) * (1 + 1e-14) + size
+    below = (weights * (end / weights.sum(axis=1, keepdims=True))).astype(np.int64)
+    rest = (2**bits - 1) - (offsets * 2.0**bits).astype(np.int64)
+    if offsets.shape[1] == 1:
+        below[:, :1] += rest
+        below.cumsum(axis=1, out=below)
+    else:
+        below.cumsum(axis=1, out=below)
+        below += np.take_along_axis(rest, np.minimum(below >> bits, count - 1), axis=1)
+    below >>= bits
+    below = np.minimum(below, count, out=below).astype(np.intp, copy=False)
     if runs > 1:
         below += (count + 1) * np.arange(runs)[:, None]
     return np.bincount(below.ravel()).reshape(runs, count + 1)[:, :count].cumsum(axis=1)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from upf._support.arrays import Array, Indices
-from upf._support.fast import columns, matmul, matvec, some, times
+from upf._support.fast import columns, matmul, matvec, shifted, times
 from upf.inputs import Step
 from upf.maths.transforms import Moments, Transform
 from upf.modelling.distributions import Distribution, Gaussian
@@ -50,9 +50,7 @@ class NoiseMap:
             return cls(model, u, both, centre, both.root[:, :, None], False)
         offset = noise.centre(count, rng)
         if isinstance(transition, Additive):
-            centre = transition.image(parents, u)
-            if some(offset):
-                centre = centre + (offset.item() if offset.size == 1 else offset)
+            centre = shifted(transition.image(parents, u), offset)
             return cls(model, u, noise, centre, noise.root[:, :, None], True)
         centre = np.vstack([parents, offset + np.zeros(count)])
         root = np.vstack([np.zeros((len(parents), noise.root.shape[1])), noise.root])

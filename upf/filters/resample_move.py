@@ -1,6 +1,5 @@
 """The parts of a particle filter whose particles are points: the bootstrap filter and its kin."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -39,11 +38,12 @@ class PointParts:
     def resample(self, cloud: Particles, rng: Generator) -> Parents:
         """Resample the runs whose ESS is too low. The others keep their weights."""
         runs, count = cloud.relative.shape
-        limit = math.inf if self.ess_threshold == 1 else self.ess_threshold * count
-        ess = cloud.ess
-        if min(ess.tolist()) >= limit:
+        if self.ess_threshold == 1:
+            due = np.arange(runs)
+        elif min((ess := cloud.ess).tolist()) >= self.ess_threshold * count:
             return Parents(cloud.points, cloud)
-        (due,) = (ess < limit).nonzero()
+        else:
+            (due,) = (ess < self.ess_threshold * count).nonzero()
         if len(due) == runs:
             chosen = ancestors(self.scheme, cloud.relative, rng)
             return Parents(_copies(cloud.points, chosen), None, chosen if self.moves else None)

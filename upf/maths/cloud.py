@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from upf._support.arrays import Array, Indices
-from upf._support.fast import dot, every, pieces
+from upf._support.fast import dot, every, pieces, surely_finite
 from upf.errors import LostTrackError, ModelError
 from upf.maths.angles import Angles, difference, wrap, wrapped
 from upf.maths.resampling import relative_weights
@@ -37,7 +37,7 @@ class Cloud:
         largest = np.maximum.reduce(log_weights, 1)
         if not math.isfinite(sum(largest.tolist())):
             _refuse(largest)
-        log_weights -= largest[:, None] if len(largest) > 1 else largest[0]
+        log_weights -= largest[:, None] if len(largest) > 1 else largest.item()
         relative = relative_weights(log_weights)
         total = np.add.reduce(relative, 1)
         return cls(points, log_weights, relative, total), np.log(total / per) + largest
@@ -130,17 +130,17 @@ def weighted_moments(points: Array, weights: Array, angles: Angles) -> tuple[Arr
     """The mean `(d, runs)` and covariance `(d, d, runs)` of weighted points."""
     points = unrolled(points, weights, angles)
     mean = dot(points, weights)
-    cov = np.zeros((len(mean), *mean.shape))
+    covs = []
     for part in pieces(points.shape[2]):
         gaps = points[:, :, part] - mean[:, :, None]
-        cov += dot((gaps * weights[:, part])[:, None], gaps)
-    return wrapped(mean, angles), cov
+        covs.append(dot((gaps * weights[:, part])[:, None], gaps))
+    return wrapped(mean, angles), sum(covs[1:], covs[0])
 
 
 def defined_moments(values: Array, weights: Array, angles: Angles) -> tuple[Array, Array]:
     """`weighted_moments` of a function's values, leaving out the points where it is undefined."""
     mean, cov = weighted_moments(values, weights, angles)
-    if every(np.isfinite(mean)):
+    if surely_finite(mean) or every(np.isfinite(mean)):
         return mean, cov
     defined = np.isfinite(values).all(axis=0)
     weights = weights * defined

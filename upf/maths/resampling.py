@@ -67,9 +67,9 @@ def multinomial(weights: Array, rng: Generator) -> Indices:
 def residual(weights: Array, rng: Generator) -> Indices:
     """The whole part of each `N w[i]` for certain, and independent draws for the rest."""
     count = weights.shape[1]
-    expected = weights * (count * (1 + 1e-15) / weights.sum(axis=1, keepdims=True))
-    certain = expected.astype(np.intp)
-    rest = expected - certain
+    rest = weights * (count * (1 + 1e-15) / weights.sum(axis=1, keepdims=True))
+    certain = rest.astype(np.intp)
+    rest -= certain
     rest /= np.maximum(rest.sum(axis=1, keepdims=True), 1e-300)
     return _repeated(certain + rng.multinomial(count - certain.sum(axis=1), rest))
 

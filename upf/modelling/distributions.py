@@ -54,7 +54,7 @@ class Distribution(ABC):
             raise ModelError(
                 "Tails as heavy as a t's with df ≤ 2 have no covariance. Use PF or UPF."
             )
-        return self.root @ self.root.T
+        return self.root.dot(self.root.T)
 
     def sample(self, count: int, seed: Seed = None) -> Array:
         """`count` draws, as `(dimension, count)`. `seed` is an integer or a NumPy `Generator`."""

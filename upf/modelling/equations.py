@@ -1,7 +1,7 @@
 """The forms that a model's transition and observation can take."""
 
 import copy
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from upf._support.arguments import finite_array
 from upf._support.arrays import Array
-from upf._support.fast import blocks, matmul, pieces, some, times, too_long
+from upf._support.fast import blocks, matmul, pieces, some, surely_finite, times, too_long
 from upf.errors import ModelError
 from upf.inputs import Step
 from upf.maths.angles import Angles, difference, wrapped
@@ -41,7 +41,7 @@ class Part:
         return placed
 
 
-class Equation(Part, ABC):
+class Equation(Part):
     """An output as a function of the state x, the inputs u and a noise."""
 
     noise: Noise
@@ -142,8 +142,7 @@ class Additive(Equation):
             parts = (image[:, :, part] for part in pieces(image.shape[2]))
             return np.hstack([self.log_density_around(y, part, u) for part in parts])
         noise, gap = self.noise_at(u), difference(y, image, self.angles)
-        missing = np.isnan(y[:, :, 0])
-        if not some(missing):
+        if surely_finite(y) or not some(missing := np.isnan(y[:, :, 0])):
             return noise.logpdf(gap)
         log_density = np.zeros(gap.shape[1:])
         for seen in {tuple(sensors) for sensors in (~missing).T.tolist() if any(sensors)}:
@@ -268,8 +267,8 @@ def given_log_density(name: str, logpdf: Function, y: Array, x: Array, u: Step) 
     runs, count = y.shape[1], x.shape[2]
     if x.shape[1] != runs:
         x = x.repeat(runs, axis=1)
-    blank: Any = np.isnan(y[0, :, 0]) if len(y) == 1 else np.isnan(y).all(axis=(0, 2))
-    if not some(blank):
+    blank: Any = None if surely_finite(y) else np.isnan(y).all(axis=(0, 2))
+    if blank is None or not some(blank):
         return evaluate(name, logpdf, 1, y.repeat(count, 2), x, u)[0]
     log_density = np.zeros((runs, count))
     if not blank.all():

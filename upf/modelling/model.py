@@ -70,23 +70,23 @@ class Model:
     @property
     def has_motion(self) -> bool:
         """Whether the transition is an `Equation`, and not only a `Sampler`."""
-        return not isinstance(self.transition, Sampler)
+        return isinstance(self.transition, Equation)
 
     @property
     def motion(self) -> Equation:
         """The transition, for a method that needs more of it than draws."""
-        if not isinstance(self.transition, Sampler):
+        if isinstance(self.transition, Equation):
             return self.transition
         raise ModelError(ONLY_A_SAMPLER)
 
     @property
     def has_forecasts(self) -> bool:
-        return not isinstance(self.observation, Likelihood)
+        return isinstance(self.observation, Equation)
 
     @property
     def sensor(self) -> Equation:
         """The observation, for a method that needs more of it than its likelihood."""
-        if not isinstance(self.observation, Likelihood):
+        if isinstance(self.observation, Equation):
             return self.observation
         raise ModelError(
             "The observation is only a Likelihood, so it cannot be simulated or linearised, and "
