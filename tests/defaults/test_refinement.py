@@ -72,15 +72,15 @@ def test_a_surprise_costs_particles_only_near_it_and_changes_nothing_before_it()
 
 @np.errstate(all="ignore")
 def test_the_work_and_the_memory_for_each_step_do_not_grow_with_the_series():
-    model = upf.models.growth()
+    model, drawn_at = upf.models.growth(), {}
     y = model.simulate(1000, seed=0)[1]
-    (each,) = upf.PF(model).attempts(len(y), 1)[:1]
-    carried, rng, work = None, np.random.default_rng(0), []
+    each, carried, rng = upf.PF(model).attempts(len(y), 1)[0], None, np.random.default_rng(0)
     for k, reading in enumerate(y, start=1):
         carried = each.advance(carried, reading[:, None], upf.inputs.Step(k, {}, 0), rng).carried
-        work.append(carried.work)
+        drawn_at |= {taken.u.k: taken.drawn for taken in carried.trail}
     assert len(carried.trail) <= HORIZON + 1
-    assert work[-1] - work[499] < 2 * work[499]
+    early, late = np.reshape(list(drawn_at.values()), (2, -1)).sum(axis=1)
+    assert late < 2 * early
 
 
 def test_a_vague_start_is_paid_for_at_the_start():
@@ -102,10 +102,10 @@ def test_kernels_take_over_where_points_are_weak(name):
     assert result.particles >= 2048
 
 
-@pytest.mark.parametrize(("process_std", "shift"), [(0.03, 2), (0.1, 4), (0.3, 7)])
+@pytest.mark.parametrize(("process_std", "shift"), [(0.03, 2), (0.1, 4), (0.3, 7), (0.5, 8)])
 def test_a_level_shift_that_every_replicate_would_lag_goes_to_the_kernels(process_std, shift):
     model, kalman = disguised(1, process_std, 1, 1)
-    y = model.simulate(60, runs=4, seed=0)[1] + shift * (np.arange(60) >= 30)[:, None]
+    y = model.simulate(60, runs=6, seed=0)[1] + shift * (np.arange(60) >= 30)[:, None]
     result, exact = upf.UPF(model).run(y, seed=0, warn=False), kalman.run(y, warn=False)
     assert abs((result.mean - exact.mean) / exact.std).max() < 0.35
 

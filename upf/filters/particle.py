@@ -120,8 +120,8 @@ class PF(Filter):
         """First comes a filter whose size varies by step, unless the user has chosen the parts."""
         if not steps or self.parts != PointParts(None, systematic, 0.5, 0):
             return ladder
-        points = Adaptive(self.model, self.name, None)
-        return [Refined(points, self.tolerance, steps, 2**26), *ladder]
+        points = Adaptive(self.model, self.name, 256, None)
+        return [Refined(points, self.tolerance, steps, wary=False), *ladder]
 
     def twins(self) -> list[Recursion]:
         """A small twin is enough to bear out a large filter that is doing well."""

@@ -86,10 +86,12 @@ class UPF(PF):
             return ladder
         if Exact.suits(self.model, can_restart=bool(steps)):
             return [Exact(self.model, ladder[0].particles or 0), *ladder]
-        if not steps:
+        if not (steps and self.model.has_forecasts):
             return ladder
-        points = Adaptive(self.model, self.name, self.parts.transform)
-        return [Refined(points, self.tolerance, steps, 2**24), *ladder]
+        # More points reach further into a tail, and get a turn if the fewest kernels fail too.
+        points = (Adaptive(self.model, self.name, n, self.parts.transform) for n in (256, 2048))
+        few, many = (Refined(each, self.tolerance, steps, wary=True) for each in points)
+        return [few, ladder[0], many, *ladder[1:]]
 
     def footprint(self, sensors: int) -> tuple[float, float]:
         working, kept = super().footprint(sensors)

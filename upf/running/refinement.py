@@ -16,7 +16,7 @@ from upf.maths.angles import difference
 from upf.maths.particles import Particles
 from upf.running.recursion import Advance, Recursion
 from upf.running.replicates import REPLICATES, WORST_STEP, Pool, Replicated
-from upf.running.tails import Pull
+from upf.running.tails import Pull, surprise
 
 # It can go back this many steps, and start again from any cloud of up to this many particles.
 HORIZON, _LARGEST_KEPT = 64, 2**18
@@ -50,6 +50,7 @@ class _Carried(NamedTuple):
     squared_errors: Array | float
     work: float
     pull: Pull | None
+    surprise: float
 
     def select(self, runs: Indices) -> Self:
         return self
@@ -58,47 +59,67 @@ class _Carried(NamedTuple):
 class Refined(Replicated):
     """One run's replicates, with a count for each step. Estimates already given are not revised.
 
-    It gives up before it draws over `budget` particles, and as many again for every 128 steps.
+    It gives up when its `work`, the particles drawn beyond an allowance for each step, would pass
+    the budget. If a better filter waits it is `wary`: it spends less, and gives up after a shock.
     """
 
     steps: int
 
-    def __init__(self, single: Recursion, tolerance: float, steps: int, budget: int) -> None:
+    def __init__(self, single: Recursion, tolerance: float, steps: int, wary: bool) -> None:
         super().__init__(single, tolerance, steps, 0.0)
-        self.budget, self.fewest = budget, single.particles or 0
+        self.wary, self.budget, self.fewest = wary, 2**24 if wary else 2**26, single.particles or 0
 
     def runs_at_once(self, sensors: int) -> int:
         return 1
 
+    def forecast(self, prediction: Any, u: Step, rng: Generator) -> tuple[Array, Array]:
+        return prediction[2] if prediction[2:] else super().forecast(prediction, u, rng)
+
     def advance(self, carried: Any, y: Array, u: Step, rng: Generator) -> Advance:
         start = _Taken(y, u, 0, 0, np.zeros((1, REPLICATES)), np.arange(0), None)
-        trail, squares, work, pull = carried or _Carried([start], 0.0, 0.0, None)
+        trail, squares, work, pull, shock = carried or _Carried([start], 0.0, 0.0, None, 0.0)
         step = self._take(trail := trail.copy(), y, u, self._next_count(trail), rng)
-        prediction, work = step.prediction, work + trail[-1].drawn
+        prediction, work = step.prediction, max(work + trail[-1].drawn - self.budget / 128, 0)
         # The mean square so far must be within the tolerance. Only the last step cannot borrow.
         credit = self.tolerance**2 * min(u.k + 0.5, self.steps) - squares
         allowed = np.minimum(credit, ((WORST_STEP - 1) * self.tolerance) ** 2)
         while True:
             pool = self.pooled(step.carried, trail[-1].log_shares)
-            errors = pool.relative_error + np.where(_effective(trail) > _FEWEST_EFFECTIVE, 0, 1e9)
-            if (errors**2 <= allowed).all():
+            if _effective(trail) <= _FEWEST_EFFECTIVE:
+                pool.relative_error += np.inf
+            if (pool.relative_error**2 <= allowed).all():
                 break
-            state = int((pool.relative_error**2 / allowed).argmax())
-            excess = (errors[state, 0] / (_AIM * self.tolerance)) ** 2
-            since, growth = _plan(trail, self._contributions(trail, pool, state), excess)
-            again, trail = trail[since:], trail[:since]
-            work += growth @ [each.drawn for each in again]
-            self._afford(work, max(growth * [each.ancestors.size for each in again]), u)
-            del step, pool
-            for taken, factor in zip(again, growth, strict=True):
-                step = self._take(trail, taken.y, taken.u, int(taken.count * factor), rng)
+            step, work = self._retry(trail, pool, allowed, work, rng)
+
         pull = Pull.after(pull, pool, self.model.transition.angles)
-        if pull.too_far(REPLICATES * self.fewest).any():
+        if self.wary:
+            prediction = (*prediction, self.forecast(prediction, u, rng))
+            shock = surprise(shock, y, step.log_evidence, prediction[2][1])
+        if pull.too_far(self.particles or 0).any() or pull.understated(shock):
             raise UnresolvedError("The readings have led into the tail of the cloud.", [0])
         while len(trail) > HORIZON + 1 or (trail[0].count and trail[0].cloud is None):
             del trail[0]
-        pool.drawn, squares = np.array([trail[-1].drawn]), squares + errors**2
-        return Advance(prediction, pool, step.log_evidence, _Carried(trail, squares, work, pull))
+        pool.drawn = np.array([trail[-1].drawn])
+        carried = _Carried(trail, squares + pool.relative_error**2, work, pull, shock)
+        return Advance(prediction, pool, step.log_evidence, carried)
+
+    def _retry(
+        self, trail: list[_Taken], pool: Pool, allowed: Array, work: float, rng: Generator
+    ) -> tuple[Advance, float]:
+        """Take the end of the trail again, with more particles where the worst state needs them."""
+        state = int((pool.relative_error**2 / allowed).argmax())
+        excess = (pool.relative_error[state, 0] / (_AIM * self.tolerance)) ** 2
+        since, growth = _plan(trail, self._contributions(trail, pool, state), excess)
+        again, trail[since:] = trail[since:], []
+        work += float(growth @ [each.drawn for each in again])
+        largest = max(growth * [each.ancestors.size for each in again])
+        floats = largest * (2 * self.model.dimension + 4)
+        if work > self.budget or floats > _MOST_FLOATS:
+            raise UnresolvedError("More particles at a few steps were not enough.", [0])
+        require_memory(4 * floats, f"{self.name} with {largest:,.0f} particles")
+        for taken, factor in zip(again, growth, strict=True):
+            step = self._take(trail, taken.y, taken.u, int(taken.count * factor), rng)
+        return step, work
 
     def _take(self, trail: list[_Taken], y: Array, u: Step, count: int, rng: Generator) -> Advance:
         """Take a step from the end of the trail, and add it there."""
@@ -130,12 +151,6 @@ class Refined(Replicated):
         own = np.diff(np.maximum.accumulate(totals), prepend=0)[::-1]
         # A larger cloud is of no use unless the next step takes more parents from it.
         return own + np.append(0, own[:-1])
-
-    def _afford(self, work: float, largest: float, u: Step) -> None:
-        floats = largest * (2 * self.model.dimension + 4)
-        if work > self.budget * (1 + u.k / 128) or floats > _MOST_FLOATS:
-            raise UnresolvedError("More particles at a few steps were not enough.", [0])
-        require_memory(4 * floats, f"{self.name} with {largest:,.0f} particles")
 
 
 def _effective(trail: list[_Taken]) -> float:

@@ -16,6 +16,8 @@ from upf.maths.particles import Particles
 
 # One step counts for no more than this, since a light mode that wins lies many deviations away.
 _MOST_AT_ONCE = 2
+# A shock is one reading 4.5 deviations out, or a run of lesser ones.
+_SHOCK, _NOTICEABLE = 9, 1.5
 
 
 class Pull(NamedTuple):
@@ -47,8 +49,23 @@ class Pull(NamedTuple):
         """Past 2.5 deviations with 2,000 particles, and 3.3 with a million: where lags set in."""
         return self.reached**2 > 0.8 * np.log(particles)
 
+    def understated(self, surprise: float) -> bool:
+        """After a shock the particles cannot follow, so their pull shows only that there is one."""
+        return surprise > _SHOCK and bool((abs(self.reached) > _NOTICEABLE).any())
+
     def select(self, runs: Indices) -> Self:
         return type(self)(*(each[:, runs] for each in self))
+
+
+def surprise(before: float, y: Array, log_evidence: Array, forecast_cov: Array) -> float:
+    """A cumulative sum of how much less likely one run's readings were than their forecasts allow.
+
+    A Gaussian reading z deviations out adds z² / 2 - 1, so the sum stays near zero under the model.
+    """
+    if not (sensors := np.count_nonzero(seen := ~np.isnan(y[:, 0]))):
+        return before
+    peak = -0.5 * np.linalg.slogdet(2 * np.pi * forecast_cov[seen][:, seen, 0])[1]
+    return max(before + (peak - log_evidence.item() - sensors / 2) / sensors**0.5 - 0.5, 0.0)
 
 
 def _moments(points: Array, weights: Array, angles: Angles) -> tuple[Array, Array, Array]:

@@ -26,11 +26,11 @@ _PART = 4096
 class Adaptive(Recursion):
     """With a `transform` it steers where that pays, and gives way where kernels are safer."""
 
-    particles: int = 256
+    particles: int
 
-    def __init__(self, model: Model, name: str, transform: Transform | None) -> None:
+    def __init__(self, model: Model, name: str, particles: int, transform: Transform | None):
         super().__init__(model)
-        self.name, self.transform = name, transform
+        self.name, self.particles, self.transform = name, particles, transform
 
     def advance(self, carried: Particles | None, y: Array, u: Step, rng: Generator) -> Advance:
         if carried is None:
@@ -59,8 +59,6 @@ class Adaptive(Recursion):
         return prediction.forecast(rng)
 
     def _has_rare_events(self, u: Step) -> bool:
-        model = self.model
-        if not (model.has_motion and model.has_forecasts):
-            return False
-        noises = model.initial, model.motion.noise_at(u), model.sensor.noise_at(u)
+        noises = [self.model.initial, self.model.sensor.noise_at(u)]
+        noises += [self.model.motion.noise_at(u)] if self.model.has_motion else []
         return any(each.discrete or each.degrees_of_freedom < math.inf for each in noises)
