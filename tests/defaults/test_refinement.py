@@ -135,3 +135,19 @@ def test_a_parent_of_no_weight_may_explain_the_reading_best():
         prior = EvenPrior.around(model, parents, upf.inputs.Step(2, {}, 0), rng)
         draw = chosen_for(upf.Unscented(), prior, np.array([[30.0]])).draw(rng)
     assert (draw.parents == 0).all() and abs(np.median(draw.points) - 30) < 0.1
+
+
+@pytest.mark.parametrize("kind", [upf.PF, upf.UPF])
+def test_a_state_outside_the_transitions_domain_is_impossible(kind):
+    drain = Additive(lambda x, u: x - 0.2 * np.sqrt(x), Gaussian(std=0.02))
+    model = Model(Gaussian(0.3, std=0.03), drain, upf.Linear(1, Gaussian(std=0.05)))
+    depths = [0.21, 0.12, 0.05, 0.02, 0.0]
+    result = kind(model).run(depths, seed=0, warn=False)
+    assert len(drawn(result)) == 5 and "NaN" in result.warning
+    nodes = np.linspace(-0.2, 0.5, 1401)
+    legal, weights = nodes >= 0, np.exp(-0.5 * ((nodes - 0.3) / 0.03) ** 2)
+    moved = nodes[legal] - 0.2 * np.sqrt(nodes[legal])
+    for depth, mean, std in zip(depths, result.mean[:, 0], result.std[:, 0], strict=True):
+        weights = np.exp(-0.5 * ((nodes[:, None] - moved) / 0.02) ** 2) @ weights[legal]
+        weights *= np.exp(-0.5 * ((depth - nodes) / 0.05) ** 2)
+        assert abs(mean - np.average(nodes, weights=weights)) < 0.15 * std

@@ -72,6 +72,7 @@ class Particles(Cloud):
         # They weigh nothing, and stand where the best particle does, so that sums stay finite.
         best = log_weights.argmax(axis=1)[None, :, None]
         cloud.points = np.where(defined, x, np.take_along_axis(x, best, 2))
+        cloud.component = component
         if parents is not None:
             cloud.parents = np.where(defined, parents, np.take_along_axis(parents, best, 2))
         # Draws that were spread wide on purpose count for no more than they stand for.
