@@ -79,9 +79,7 @@ def by_kernels(model: Model, pairs: Particles, later: Array, u: Step, rng: Gener
         (*angles, *(a + states for a in angles)),
     )
     parts = Components.of(replace(pairs, points=both, component=None), turning, rng, copies=True)
-    weights = parts.membership.sum(axis=2)
-    used = (weights > 1e-100).nonzero()
-    width, weight = parts.width[used], weights[used]
+    used, weight, width = parts.in_use()
     many = (width < 1) | parts.mixed[used]
     sizes = 1 + many * (1 + weight * min(both.shape[2], _MOST_KERNELS)).astype(np.intp)
     source = np.arange(len(sizes)).repeat(sizes)

@@ -42,11 +42,11 @@ class Smoothed(Estimates):
         paths: Whole trajectories `(paths, steps, d)`; None from a Gaussian filter.
     """
 
-    def __init__(self, result: Result, beliefs: list[Posterior] | tuple[Array, Array]) -> None:
+    def __init__(
+        self, result: Result, beliefs: list[Posterior], gaussians: tuple[Array, Array] | None = None
+    ) -> None:
         super().__init__(result.name, result.filter.model, result.series)
-        self._beliefs, self._gaussians = (
-            ([], beliefs) if isinstance(beliefs, tuple) else (beliefs, None)
-        )
+        self._beliefs, self._gaussians = beliefs, gaussians
         self.mean = self._collect(lambda belief: belief.mean_and_cov(self.angles)[0])
         self.cov = self._collect(lambda belief: belief.mean_and_cov(self.angles)[1])
         self.paths = None
@@ -86,7 +86,7 @@ def smooth(result: Result, paths: int = 200, seed: Seed = None, progress: bool =
     if sweep := result.record.sweep:
         if not sweep.still_holds():
             raise ModelError(CHANGED)
-        return Smoothed(result, stepping_context().run(sweep.smoothed))
+        return Smoothed(result, [], stepping_context().run(sweep.smoothed))
     beliefs = [
         (row, runs, belief if backward else _thinned(belief, _KEPT + 4 * paths, rng))
         for row, runs, belief, _ in result.record.replay()

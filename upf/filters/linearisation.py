@@ -77,6 +77,20 @@ def curved_parents(move: NoiseMap, fit: GaussianBelief, line: Moments) -> Indice
     return np.flatnonzero(~(straight.all(axis=0) | blind))
 
 
+def misses(move: NoiseMap, line: Moments, y: Array, z: Array) -> tuple[Array, Array]:
+    """How far the noise z leaves the reading from y, and how far the line says that it does.
+
+    Both are in the line's standard deviations. The second is not wrapped, so that it differs if an
+    angle gets there the other way round.
+    """
+    sensor, u = move.model.sensor, move.u
+    reached = sensor.apply(move(z), u, sensor.noise_at(u).mean[:, None])
+    expected = difference(y, line.mean, sensor.angles) - matvec(line.slope, z)
+    scale = np.sqrt(variances(line.bend) + variances(line.noise))
+    both = np.where(np.isnan(y), 0, [difference(y, reached, sensor.angles), expected]) / scale
+    return both[0], both[1]
+
+
 def _spread_out(line: Moments, curved: Indices, components: int) -> GaussianBelief:
     """Starts along the noise's most curved axis, so that a second mode gets its own component."""
     rank = line.slope.shape[1]

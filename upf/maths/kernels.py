@@ -86,6 +86,12 @@ class Components:
     def select(self, runs: Indices) -> Self:
         return type(self)(*(getattr(self, field.name)[runs] for field in fields(self)))
 
+    def in_use(self) -> tuple[tuple[Indices, Indices], Array, Array]:
+        """The (run, component) pairs that have any weight, with their weights and widths."""
+        weights = self.membership.sum(axis=2)
+        run, component = (weights > 1e-100).nonzero()
+        return (run, component), weights[run, component], self.width[run, component]
+
     def centres(
         self, used: tuple[Indices, Indices], width: Array, sizes: Indices, rng: Generator
     ) -> tuple[Array, Array]:

@@ -90,7 +90,8 @@ class Particles(Cloud):
         places = places + light.shape[1] * np.arange(len(light))[:, None]
         rows = {name: getattr(self, name) for name in _OF_EACH_POINT}
         flat = {name: x.reshape(*x.shape[:-2], -1).take(places, -1) for name, x in rows.items()}
-        return replace(self, **flat)
+        # Weights that fell short of one would shift the mean of a state with a large offset.
+        return replace(self, **flat, total=flat["relative"].sum(axis=1))
 
     @classmethod
     def joined(cls, parts: Sequence[Self], log_evidences: Array) -> tuple[Self, Array]:

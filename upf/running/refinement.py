@@ -126,8 +126,9 @@ class Refined(Replicated):
         single, last = copy.copy(self.single), trail[-1]
         single.particles = count
         step, log_shares = self.each_advanced(single, last.cloud, last.log_shares, y, u, rng)
-        if last.ancestors.size > _LARGEST_KEPT:
-            trail[-1] = replace(last, cloud=None)
+        # The oldest cloud and the newest stay, since retries start from them.
+        if len(trail) > 2 and trail[-2].ancestors.size > _LARGEST_KEPT:
+            trail[-2] = replace(trail[-2], cloud=None)
         cloud, drawn = step.carried, int(step.carried.drawn.sum())
         trail.append(_Taken(y, u, count, drawn, log_shares, cloud.component, cloud))
         return step

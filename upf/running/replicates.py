@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from upf._support.arrays import Array, Indices
-from upf.errors import Error, UnresolvedError
+from upf.errors import Error, LostTrackError, ModelError, UnresolvedError
 from upf.inputs import Step
 from upf.maths.angles import Angles, wrap
 from upf.maths.cloud import Cloud, weighted_moments
@@ -84,8 +84,11 @@ class Pool(Particles):
         self.relative_error[:, unevenness > 1 / _FEWEST] = np.inf
 
     def select(self, runs: Indices) -> Self:
-        errors = {name: getattr(self, name)[:, runs] for name in ("mc_error", "relative_error")}
-        return replace(super().select(runs), **errors)
+        chosen = super().select(runs)
+        if self.mc_error is not None:
+            chosen.mc_error = self.mc_error[:, runs]
+            chosen.relative_error = self.relative_error[:, runs]
+        return chosen
 
 
 class _Carried(NamedTuple):
@@ -148,7 +151,11 @@ class Replicated(Recursion):
         try:
             step = single.advance(carried, y.repeat(REPLICATES, axis=1), u, rng)
         except Error as error:
-            error.runs = sorted({run // REPLICATES for run in error.runs})
+            runs, counts = np.unique(np.array(error.runs, int) // REPLICATES, return_counts=True)
+            if isinstance(error, ModelError) and (lucky := runs[counts < REPLICATES]).size:
+                # The model is defined where another replicate is, so more particles may mend it.
+                raise LostTrackError(str(error), lucky) from error
+            error.runs = runs.tolist()
             raise
         before = _faded(log_shares)
         log_shares, log_evidence = _normalised(before + _grouped(step.log_evidence))

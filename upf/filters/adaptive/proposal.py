@@ -10,7 +10,7 @@ from upf._support.arrays import Array
 from upf._support.fast import diagonal, matvec, sum_squares, variances
 from upf.errors import UnresolvedError
 from upf.filters.adaptive.prior import EvenPrior, wide_draws
-from upf.filters.linearisation import kalman_pass
+from upf.filters.linearisation import kalman_pass, misses
 from upf.filters.particle_step import Proposal
 from upf.maths.gaussian_update import GaussianBelief, squared_distance
 from upf.maths.particles import Draw
@@ -24,7 +24,9 @@ _ENOUGH = 0.2
 _WORTH_STEERING = 5
 # Past this many children, or first parents that no proposal can help, kernels are quicker.
 _MOST_CHILDREN, _MOST_UNAIDED = 64, 2048
-_PROBES, _DEFENSIVE = 64, 0.02
+_PROBES, _DEFENSIVE = 128, 0.02
+# Missing a share p of the posterior moves its mean by up to √p standard deviations.
+_MOST_OVERLOOKED = 0.003
 
 
 def chosen_for(transform: Transform | None, prior: EvenPrior, y: Array) -> Proposal:
@@ -32,19 +34,27 @@ def chosen_for(transform: Transform | None, prior: EvenPrior, y: Array) -> Propo
     crowded = transform and prior.move.u.k == 1 and prior.shape[1] > _MOST_UNAIDED
     if crowded and _nearly_constant(prior):
         raise UnresolvedError("Points cannot keep a state that hardly moves.", [0])
-    log_w = prior.weighted.log_relative + prior.log_likelihood(y, prior.points)
+    log_likelihood = prior.log_likelihood(y, prior.points)
+    log_w = prior.weighted.log_relative + log_likelihood
     w = relative_weights(log_w - np.fmax.reduce(log_w, 1, keepdims=True))
     share = (w.sum(axis=1) ** 2 / np.vecdot(w, w)).mean() / w.shape[1]
     # Sigma points ignore the bounds of other noise, which a bootstrap filter must keep to.
     if share > _ENOUGH or not (prior.move.steerable and (transform or prior.move.noise.normal)):
         return prior
 
-    # On a few parents: how much narrower a fit is than the prior, and the reading than the fit.
-    few = prior.move.select(slice(None, None, math.ceil(w.size / _PROBES)))
+    # At the best draws: how much narrower a fit is than the prior, and the reading than the fit.
+    best = np.fmax(log_likelihood.ravel(), -np.inf).argpartition(-_PROBES)[-_PROBES:]
+    few = prior.move.select(best)
     fit, _, line = kalman_pass(transform or Unscented(), few, y[:, :1])
     blurs = np.sqrt(1 + variances(line.bend) / variances(line.noise))[~np.isnan(y[:, 0])]
     gain, blur = (_median(each.prod(axis=0)) for each in (1 / diagonal(fit.root), blurs))
     steer = transform and prior.move.noise.normal and gain > _WORTH_STEERING * blur**0.5
+    if steer:
+        # A draw that comes far nearer to y than its line says has found what no fit would.
+        actual, expected = misses(few, line, y[:, :1], prior.z[:, best])
+        overlooked = np.sqrt(sum_squares(expected)) > 3 + 2 * np.sqrt(sum_squares(actual))
+        weights = prior.weighted.relative.take(best)
+        steer = weights @ overlooked <= _MOST_OVERLOOKED * weights.sum()
     children = math.ceil((blur if steer else blur * gain) / 2)
     if transform and children > _MOST_CHILDREN:
         raise UnresolvedError("The sensor is too sharp for one Kalman pass.", [0])

@@ -8,7 +8,7 @@ import numpy as np
 
 from upf._support.arrays import Array, Indices, Mask
 from upf._support.fast import columns, diagonal, identity, matmul, matvec, sum_squares, variances
-from upf.filters.linearisation import curved_parents, kalman_pass
+from upf.filters.linearisation import curved_parents, kalman_pass, misses
 from upf.filters.noise_map import NoiseMap
 from upf.maths.gaussian_update import LOG_2PI, GaussianBelief, squared_distance
 from upf.maths.transforms import Moments, Transform
@@ -19,6 +19,8 @@ _MOST_PASSES, _SETTLED = 12, 0.1
 _FOLDED, _BLURRED = 0.02, 0.02
 # The side starts, and their width, in standard deviations of the prior.
 _SIDE, _SIDE_WIDTH = 3.0, 0.1
+# Beyond this many of a line's standard deviations, its fit gives no draws.
+_CLEAR_MISS = 6
 # How much wider than its scale the process noise is taken to be, when it jumps.
 _JUMP = 1e4
 
@@ -71,13 +73,15 @@ def converged_fits(
     count, rank = y.shape[1], move.rank
     first, evidence, line = kalman_pass(transform, move, y)
     fits = [Fit(first.mean, first.root + np.zeros(count), evidence, np.zeros(count, bool))]
-    curved = curved_parents(move, first, line)
-    curved = curved[hopeful(evidence)[curved]]
+    bent, worthy = np.zeros(count, bool), hopeful(evidence)
+    bent[curved_parents(move, first, line)] = True
+    # A reading that folds back may have a second explanation, so start from each side too.
+    share = variances(line.bend) / (variances(line.slope) + variances(line.noise))
+    share = share * bent + _turns_back(move, line, y)
+    folds = share.max(axis=0) > _FOLDED
+    (curved,), (folded,) = (((bent | folds) & worthy).nonzero(), (folds & worthy).nonzero())
     if len(curved):
-        # A reading that folds back may have a second explanation, so start from each side too.
-        share = variances(line.bend) / (variances(line.slope) + variances(line.noise))
-        folded = curved[(share + np.zeros(count)).max(axis=0)[curved] > _FOLDED]
-        side = _SIDE * _steepest(line, share.argmax(axis=0) + np.zeros(count, int), folded)
+        side = _SIDE * _steepest(line, share.argmax(axis=0), folded)
         narrow = _SIDE_WIDTH * identity(rank) + np.zeros(2 * len(folded))
         parents = np.concatenate([curved, folded, folded])
         start = GaussianBelief(
@@ -141,6 +145,17 @@ def sharpened(
     log_gain = np.log(widths / diagonal(new.root)).sum(axis=0)
     worked = np.isfinite(log_gain + new.log_evidence)
     return np.where(worked, moved, z), np.where(worked, log_gain, 0)
+
+
+def _turns_back(move: NoiseMap, line: Moments, y: Array) -> Mask:
+    """For each sensor, whether it comes back towards y at a side start, beyond the sigma points."""
+    turns, everyone = np.zeros(y.shape, bool), np.arange(y.shape[1])
+    for sensor in np.flatnonzero(~np.isnan(y).all(axis=1)):
+        side = _SIDE * _steepest(line, np.full(len(everyone), sensor), everyone)
+        for z in (side, -side):
+            actual, expected = (each[sensor] for each in misses(move, line, y, z))
+            turns[sensor] |= (abs(expected) > _CLEAR_MISS) & (actual / expected < 0.5)
+    return turns
 
 
 def _steepest(line: Moments, sensor: Indices, parents: Indices) -> Array:

@@ -63,9 +63,8 @@ class KernelPrior:
     ) -> Self:
         parents, (runs, count) = parents or _start(model.initial, *shape, rng), shape
         noise = model.motion.noise_at(u) if model.has_motion else Gaussian(std=0)
-        weights, own = parents.membership.sum(axis=2), parents.root.shape[3]
-        run, _ = used = (weights > 1e-100).nonzero()
-        weight, width = weights[used], parents.width[used]
+        used, weight, width = parents.in_use()
+        run, own = used[0], parents.root.shape[3]
 
         # Each whole component, with the process noise beside it, is probed for curvature.
         means, _ = parents.centres(used, np.ones(len(run)), np.ones_like(run), rng)
@@ -109,11 +108,12 @@ class KernelPrior:
         centre[: model.dimension] += members
         narrow = wide - wide @ axes * (1 - h)[:, None] @ axes.mT
 
-        times, values, chances = _discrete_noise(noise, run[source], count, rng)
+        weight = weight[source] * importance
+        times, values, chances = _discrete_noise(noise, run[source], weight, count, rng)
         centre, copies = centre.repeat(times, axis=1), source.repeat(times)
         centre[model.dimension :] += values
         move = replace(replace(move, root=narrow.transpose(1, 2, 0)).select(copies), centre=centre)
-        weight = weight[copies] * importance.repeat(times) * chances
+        weight = weight.repeat(times) * chances
         place = np.arange(len(source)) - np.searchsorted(run[source], run[source])
         component = np.where(layout.lasting[run[source]], place, used[1][source]).repeat(times)
         return cls(move, run[copies], component, weight, own, linear, layout.lasting, shape)
@@ -127,17 +127,18 @@ class KernelPrior:
 
 
 def _discrete_noise(
-    noise: Distribution, run: Indices, count: int, rng: Generator
+    noise: Distribution, run: Indices, weight: Array, count: int, rng: Generator
 ) -> tuple[Indices, Array, Array]:
     """How many values of the noise's centre each kernel meets, those values, and their chances.
 
-    It meets them all if that is affordable, so that a rare switch is never missed.
+    It meets them all if that is affordable, so that a rare switch is never missed. Otherwise it
+    meets draws, in proportion to its weight.
     """
     kernels, cases = np.bincount(run), noise.cases()
     if cases and len(cases[1]) * kernels.max() <= 4 * count + MOST_CASES:
         values, chances = (np.tile(each, len(run)) for each in cases)
         return np.full(len(run), len(cases[1])), values, chances
-    times = 1 + count // kernels[run]
+    times = 1 + (count * weight).astype(np.intp)
     return times, noise.centre(int(times.sum()), rng), 1 / times.repeat(times)
 
 
