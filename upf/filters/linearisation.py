@@ -26,15 +26,24 @@ class Fits(NamedTuple):
 
 
 def kalman_pass(
-    transform: Transform, move: NoiseMap, y: Array, about: GaussianBelief | None = None
+    transform: Transform,
+    move: NoiseMap,
+    y: Array,
+    about: GaussianBelief | None = None,
+    slack: float = 1,
 ) -> tuple[GaussianBelief, Array, Moments]:
-    """Condition z ~ N(0, I) on y, with the model linearised about the prior or about `about`."""
+    """Condition z ~ N(0, I) on y, with the model linearised about the prior or about `about`.
+
+    About the prior, the reading may be taken as `slack` times blunter than it is.
+    """
     rank = move.rank
     prior = GaussianBelief(np.zeros((rank, 1)), identity(rank))
     angles = move.model.observation.angles
     if about is not None:
         return update_about(prior, about, partial(move.observed, transform), y, angles)
     line = move.observed(transform, *prior)
+    if slack != 1:
+        line = line._replace(bend=slack * line.bend, noise=slack * line.noise)
     return *update(prior, line, difference(y, line.mean, angles), missing_in(y)), line
 
 

@@ -27,6 +27,8 @@ _MOST_CHILDREN, _MOST_UNAIDED = 64, 2048
 _PROBES, _DEFENSIVE = 128, 0.02
 # Missing a share p of the posterior moves its mean by up to √p standard deviations.
 _MOST_OVERLOOKED = 0.003
+# A fit's widened draws reach this many of its line's standard deviations.
+_REACH = 4
 
 
 def chosen_for(transform: Transform | None, prior: EvenPrior, y: Array) -> Proposal:
@@ -48,21 +50,34 @@ def chosen_for(transform: Transform | None, prior: EvenPrior, y: Array) -> Propo
     fit, _, line = kalman_pass(transform or Unscented(), few, y[:, :1])
     blurs = np.sqrt(1 + variances(line.bend) / variances(line.noise))[~np.isnan(y[:, 0])]
     gain, blur = (_median(each.prod(axis=0)) for each in (1 / diagonal(fit.root), blurs))
-    steer = transform and prior.move.noise.normal and gain > _WORTH_STEERING * blur**0.5
+    steer, slack = transform and prior.move.noise.normal and gain > _WORTH_STEERING, 1.0
     if steer:
-        # A draw that comes far nearer to y than its line says has found what no fit would.
         actual, expected = misses(few, line, y[:, :1], prior.z[:, best])
-        overlooked = np.sqrt(sum_squares(expected)) > 3 + 2 * np.sqrt(sum_squares(actual))
-        weights = prior.weighted.relative.take(best)
-        steer = weights @ overlooked <= _MOST_OVERLOOKED * weights.sum()
+        slack = _slack(prior.weighted.relative.take(best), actual, expected)
+        loss = min(np.power(slack, len(blurs)), gain)
+        gain, blur = gain / loss, blur * loss
+        steer = gain > _WORTH_STEERING * blur**0.5
     children = math.ceil((blur if steer else blur * gain) / 2)
     if transform and children > _MOST_CHILDREN:
         raise UnresolvedError("The sensor is too sharp for one Kalman pass.", [0])
     if transform and steer:
-        return Auxiliary(prior, children, *kalman_pass(transform, prior.move, y[:, :1])[:2])
+        return Auxiliary(
+            prior, children, *kalman_pass(transform, prior.move, y[:, :1], None, slack)[:2]
+        )
     if crowded and children == 1:
         raise UnresolvedError("The start is too vague for a state with so little noise.", [0])
     return Auxiliary(prior, min(children, _MOST_CHILDREN)) if children > 1 else prior
+
+
+def _slack(weights: Array, actual: Array, expected: Array) -> float:
+    """How much wider the fits must be to reach the draws that come nearer y than their lines say.
+
+    Such a draw has found a second mode, or a bend that the sigma points did not see.
+    """
+    gaps = np.fmax(np.sqrt(sum_squares(expected)) - 2 * np.sqrt(sum_squares(actual)), _REACH)
+    order = gaps.argsort()[::-1]
+    beyond = weights[order].cumsum()
+    return float(gaps[order[beyond.searchsorted(_MOST_OVERLOOKED * beyond[-1])]] / _REACH)
 
 
 def _nearly_constant(prior: EvenPrior) -> bool:
