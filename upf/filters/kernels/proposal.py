@@ -128,13 +128,14 @@ class KernelProposal:
         # Component j answers for the share  s_j g_j / Σ s g  of the target, which is valid for any
         # g. Mostly g_j = q_j. A sharpened q_j is known only at its own draws, so there g_j is its
         # blurred fit with heavy tails, and the weight is corrected by g_j / q_j. The prior's share
-        # then no longer bounds the weights.
+        # then no longer bounds the weights. The tails end on the prior's scale, as q_j's draws do.
         log_prior = self.prior.move.noise.standard_logpdf(z)
         logs, correction = [np.log(shares[0, kernel])], np.zeros(len(kind))
         for number, fit in enumerate(self.fits, start=1):
             constant = np.log(shares[number]) - (np.log(diagonal(fit.root)) + LOG_2PI / 2).sum(0)
-            squares = squared_distance(fit.gaussian.select(kernel), z)
-            log_g = np.where(fit.blurred[kernel], -2 * np.log1p(squares / 4), -0.5 * squares)
+            squares = squared_distance(own := fit.gaussian.select(kernel), z)
+            heavy = -2 * np.log1p(squares / 4) - sum_squares(z - own.mean) / 4
+            log_g = np.where(fit.blurred[kernel], heavy, -0.5 * squares)
             logs.append(
                 np.where(shares[number, kernel] > 0, constant[kernel] + log_g - log_prior, -np.inf)
             )
