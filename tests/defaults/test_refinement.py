@@ -87,7 +87,7 @@ def test_a_vague_start_is_paid_for_at_the_start():
     problem = PROBLEMS["beacons"]
     y = problem.simulate(2)[1][:12]
     result = upf.UPF(problem.model).run(y, seed=0)
-    assert drawn(result)[:3].max() > drawn(result)[-1]
+    assert drawn(result)[:3].max() > np.median(drawn(result)[3:])
     points, weights = result.clouds()
     assert points.shape == (12, 2, 2048)
     assert abs((np.vecdot(points, weights[:, None]) - result.mean) / result.std).max() < 0.15
@@ -128,9 +128,9 @@ def test_a_step_too_large_for_one_part_is_as_right():
 
 def test_a_parent_of_no_weight_may_explain_the_reading_best():
     model, _ = disguised(1, 1, 1, 0.01)
-    rng, (x, w) = np.random.default_rng(0), np.zeros((2, 1, 100))
+    rng, (x, w) = np.random.default_rng(0), np.zeros((2, 1, 256))
     x[0, 0], w[0, 1:] = 30, 1
-    parents = Parents(x[None], w, np.arange(100)[None])
+    parents = Parents(x[None], w, np.arange(256)[None])
     with np.errstate(all="ignore"):
         prior = EvenPrior.around(model, parents, upf.inputs.Step(2, {}, 0), rng)
         draw = chosen_for(upf.Unscented(), prior, np.array([[30.0]])).draw(rng)
@@ -151,3 +151,43 @@ def test_a_state_outside_the_transitions_domain_is_impossible(kind):
         weights = np.exp(-0.5 * ((nodes[:, None] - moved) / 0.02) ** 2) @ weights[legal]
         weights *= np.exp(-0.5 * ((depth - nodes) / 0.05) ** 2)
         assert abs(mean - np.average(nodes, weights=weights)) < 0.15 * std
+
+
+@pytest.mark.parametrize("offset", [1.7e9, 1e12])
+def test_dropping_light_particles_does_not_shift_a_state_with_a_large_offset(offset):
+    model = Model(
+        Gaussian(offset, std=1), upf.Linear(1, Gaussian(std=1)), upf.Linear(1, Gaussian(std=0.05))
+    )
+    y = offset + np.array([0, 1, 0.5])
+    result, exact = upf.PF(model).run(y, seed=0), upf.KF(model).run(y)
+    assert drawn(result).min() > 2048
+    assert_allclose((result.mean - exact.mean) / exact.std, 0, atol=0.1)
+    assert_allclose(result.std, exact.std, rtol=0.1)
+
+
+def test_a_retry_after_many_large_clouds_keeps_its_place_in_the_series(monkeypatch):
+    monkeypatch.setattr(upf.running.refinement, "_LARGEST_KEPT", 1000)
+    counting = upf.Sampler(lambda x, u, rng: (x[0] + rng.normal(size=x.shape[1]), x[1] + 1))
+    model = Model(Gaussian([0, 0], std=[1, 0]), counting, upf.Linear([1, 0], Gaussian(std=1)))
+    result = upf.PF(model).run(np.where(np.arange(80) >= 70, 5.0, 0), seed=0)
+    assert drawn(result)[70] > 2048
+    assert_allclose(result.mean[:, 1], np.arange(1, 81))
+
+
+def test_forecast_intervals_span_a_batch_that_different_attempts_answered():
+    model, kalman = disguised(1, 0.1, 1, 0.3)
+    y = np.zeros((2, 25, 1))
+    y[1, 12:] = 2
+    result, exact = upf.UPF(model).run(y, seed=0, warn=False), kalman.run(y, warn=False)
+    assert len(result.record.passes) == 2
+    assert_allclose(result.forecast_interval(), exact.forecast_interval(), atol=0.2)
+
+
+def test_a_sensor_that_is_defined_only_in_the_priors_tail_gets_more_particles():
+    root = Additive(lambda x, u: np.sqrt(x), Gaussian(std=0.2))
+    model = Model(Gaussian(-2.8, std=1), upf.Linear(1, Gaussian(std=0.2)), root)
+    x = np.linspace(0, 4, 4001)
+    weights = np.exp(-0.5 * ((x + 2.8) ** 2 / 1.04 + (np.sqrt(x) - 0.5) ** 2 / 0.04))
+    for seed in range(4):
+        result = upf.UPF(model).run([0.5], seed=seed, warn=False)
+        assert abs(result.mean - np.average(x, weights=weights)) < 0.15 * result.std

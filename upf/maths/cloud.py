@@ -78,11 +78,10 @@ class Cloud:
         return np.take_along_axis(points, chosen, axis=2).transpose(2, 0, 1)
 
     def kurtosis(self, angles: Angles) -> Array:
-        points = unrolled(self.points, self.weights, angles)
-        squares = (points - dot(points, self.weights)[:, :, None]) ** 2
+        squares = deviations(self.points, self.weights, angles) ** 2
         variance = dot(squares, self.weights)
         # A point mass is the limit of narrow Gaussians, as it is in the Gaussian filters.
-        spread_out = (self.ess > 1) & (np.ptp(points, axis=2) > 0)
+        spread_out = (self.ess > 1) & (np.ptp(self.points, axis=2) > 0)
         fourth = dot(squares**2, self.weights)
         return np.divide(fourth, variance**2, out=np.full_like(fourth, 3.0), where=spread_out)
 
@@ -124,6 +123,12 @@ def unrolled(points: Array, weights: Array, angles: Angles) -> Array:
         north, east = (dot(part(rough).astype(float), weights) for part in (np.sin, np.cos))
         centre[row, :, 0] = np.arctan2(north, east)
     return centre + difference(points, centre, angles)
+
+
+def deviations(points: Array, weights: Array, angles: Angles) -> Array:
+    """Each point less the weighted mean."""
+    points = unrolled(points, weights, angles)
+    return points - dot(points, weights)[:, :, None]
 
 
 def weighted_moments(points: Array, weights: Array, angles: Angles) -> tuple[Array, Array]:

@@ -14,9 +14,9 @@ import numpy as np
 from numpy.random import Generator
 
 from upf._support.arrays import Array, Indices, Mask
-from upf._support.fast import diagonal, solve_lower, sum_squares, triangular_root, variances
+from upf._support.fast import diagonal, dot, solve_lower, sum_squares, triangular_root, variances
 from upf.maths.angles import Angles, difference
-from upf.maths.cloud import unrolled, weighted_moments
+from upf.maths.cloud import deviations, unrolled
 from upf.maths.mixtures import FLOOR, Mixture, Sample, fitted
 from upf.maths.particles import Particles
 from upf.maths.stratified import systematic_draws, whitened
@@ -116,12 +116,16 @@ class Components:
 
 
 def _slow(cloud: Particles, angles: Angles) -> Mask:
-    """Whether some state has moved by under a tenth of its spread since the last step."""
+    """Whether some state follows from its last value to within a tenth of its spread."""
     if cloud.parents is None or cloud.component is None:
         return np.zeros(len(cloud.total), bool)
-    both = difference(cloud.points, cloud.parents, angles), cloud.points
-    moved, spread = (diagonal(weighted_moments(x, cloud.weights, angles)[1]) for x in both)
-    return np.count_nonzero(moved < 0.01 * spread, axis=0) > 0
+    parts = difference(cloud.points, cloud.parents, angles), cloud.parents, cloud.points
+    move, parent, child = (deviations(x, cloud.weights, angles) for x in parts)
+    # A move that only shrinks or stretches the state brings no new variety.
+    slope = dot(move * parent, cloud.weights) / (dot(parent**2, cloud.weights) + 1e-300)
+    fresh, rounding = move - slope[:, :, None] * parent, 1e-13 * cloud.points
+    excess = dot(fresh**2 + rounding**2 - 0.01 * child**2, cloud.weights)
+    return np.count_nonzero(excess < 0, axis=0) > 0
 
 
 def _discrete_rows(points: Array, copies: bool) -> Mask:

@@ -1,6 +1,6 @@
 """Monte Carlo error by repetition: independent filters, and how far they disagree."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
