@@ -33,7 +33,7 @@ def brute_force(model, y):
 
 
 @either_filter
-@pytest.mark.parametrize(("sensor", "motion"), product(SENSORS, MOTIONS))
+@pytest.mark.parametrize(("sensor", "motion"), list(product(SENSORS, MOTIONS)))
 def test_a_sensor_that_is_straight_only_near_the_prediction(sensor, motion, particles):
     model = Model(
         Gaussian(2, std=0.5),
