@@ -101,12 +101,14 @@ def standard_normal(rng: Generator, rows: int, count: int) -> Array:
     draws = np.empty((2, (rows * count + 1) // 2))
     for part in pieces(draws.shape[1], _DRAWN_AT_ONCE):
         size = draws[0, part].size
-        box_muller(1 - rng.random(size), rng.random(size, np.float32), out=draws[:, part])
+        # Rounding a double keeps the uniforms near zero that give the tails.
+        u = (1 - rng.random(size)).astype(np.float32)
+        box_muller(u, rng.random(size, np.float32), out=draws[:, part])
     return draws.ravel()[: rows * count].reshape(rows, count)
 
 
 def box_muller(u: Array, v: Array, out: Array) -> None:
-    """Two normals from uniforms in (0, 1]. A single-precision v has a far quicker sine."""
+    """Two normals from uniforms in (0, 1]. Single precision is far quicker, and enough."""
     radius, angle = np.sqrt(-2 * np.log(u)), 2 * math.pi * v
     np.multiply(radius, np.cos(angle), out=out[0])
     np.multiply(radius, np.sin(angle), out=out[1])

@@ -38,8 +38,7 @@ def even_normals(rank: int, runs: int, size: int, rng: Generator) -> Array:
     chosen = np.append([0, 1], 2 + rng.permutation(pool - 2))[: 2 * pairs]
     steps = (2**32 * _irrational_steps(pool)[chosen]).astype(np.uint32)
     shifts = rng.integers(2**32, size=(2 * pairs, runs, 1), dtype=np.uint32)
-    # Whole numbers wrap round by themselves. Single precision is several times quicker, and a draw
-    # needs no more.
+    # Whole numbers wrap round by themselves.
     wrapped = (steps * np.arange(size, dtype=np.uint32) + shifts).reshape(2 * pairs, runs * size)
     uniforms = (wrapped.astype(np.float32) + 0.5) * 2.0**-32
     z = np.empty((pairs, 2, runs * size))
