@@ -36,7 +36,7 @@ class Result(Estimates):
         log_likelihood: log p(y), summed over the steps.
         log_evidence: Its terms, log p(y[k] | y[:k]), of shape `(steps,)`.
         ess: The effective sample size before resampling, `(steps,)`; None without particles.
-        particles: The most particles that each run had at any step; None without particles.
+        particles: The most particles behind any estimate of each run; None without particles.
         failures: With `on_failure="record"`, the message of each run that failed.
     """
 
@@ -219,8 +219,8 @@ class Result(Estimates):
     def clouds(self) -> tuple[Array, Array]:
         """Every step's particles or grid points `(steps, d, N)`, and their weights `(steps, N)`.
 
-        A filter with no count may vary its number from step to step. Then a larger cloud than its
-        usual one is resampled, and a smaller is filled out with points of no weight.
+        A filter with no count may vary its number from step to step. Then each cloud is resampled
+        down, or filled out with points of no weight, to the number that the filter started with.
         """
         each = max(source.filter.footprint(0)[1] for source, _ in self.record.passes)
         require_memory(self.runs * self.steps * each, "Keeping every step's points")

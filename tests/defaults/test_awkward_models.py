@@ -99,3 +99,12 @@ def test_a_state_that_shrinks_without_noise_is_as_slow_as_a_constant():
     model = Model(Gaussian([1, 1], std=6), settling, bearing, observations=["b"], angles=["b"])
     y = [-2.36, -2.32, -2.28, -2.32, -2.23, -2.12, -2.18, -2.02, -0.35, 0.47]
     assert bias(model, y).max() < 0.35
+
+
+@either_filter
+def test_a_sensor_that_is_a_table_and_so_has_no_slope(particles):
+    table = np.array([0, 3, 1, 4, 1, 5, 9, 2, 6, 5.0])
+    lookup = Additive(lambda x, u: table[x.clip(0, 9).astype(int)], Gaussian(std=0.3))
+    model = Model(Gaussian(5.5, std=0.05), Linear(1, Gaussian(std=0.2)), lookup)
+    y = [5, 5, 5, 9, 9, 5]
+    assert_close(model, particles, y, brute_force(model, y))

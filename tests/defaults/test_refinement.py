@@ -110,11 +110,43 @@ def test_a_level_shift_that_every_replicate_would_lag_goes_to_the_kernels(proces
     assert abs((result.mean - exact.mean) / exact.std).max() < 0.35
 
 
-def test_the_bootstrap_filter_refuses_a_level_shift_that_it_would_lag():
-    model, _ = disguised(1, 0.1, 1, 1)
-    y = np.where(np.arange(40) >= 25, 4.0, 0)
+@pytest.mark.parametrize(("process_std", "shift"), [(0.1, 4.0), (0.5, 8.0)])
+def test_the_bootstrap_filter_refuses_a_level_shift_that_it_would_lag(process_std, shift):
+    model, _ = disguised(1, process_std, 1, 1)
+    y = np.where(np.arange(40) >= 25, shift, 0)
     with pytest.raises(upf.UnresolvedError, match="too few particles where the readings lead"):
         upf.PF(model).run(y, seed=0)
+
+
+def test_a_gentle_pull_into_the_tail_is_followed_with_more_particles_while_it_lasts():
+    model, kalman = disguised(1, 0.1, 1, 1)
+    y = np.where(np.arange(100) >= 30, 2.5, 0)
+    result, exact = upf.PF(model).run(y, seed=0), kalman.run(y)
+    assert drawn(result)[30:50].max() > 2048 == drawn(result)[-1]
+    assert abs((result.mean - exact.mean) / exact.std).max() < 0.35
+
+
+def test_chance_pulls_do_not_end_a_long_series():
+    model, kalman = disguised(1, 0.2, 1, 1)
+    y = model.simulate(10_000, seed=0)[1]
+    result, exact = upf.PF(model).run(y, seed=0, progress=False), kalman.run(y)
+    assert drawn(result).mean() < 2 * 2048
+    assert abs((result.mean - exact.mean) / exact.std).max() < 0.35
+
+
+def test_the_count_falls_again_after_a_long_hard_stretch():
+    model, _ = disguised(0.5, 1, 1, 1)
+    sensor = upf.Likelihood(lambda y, x, u: -0.5 * ((y - x)[0] / (0.005 if u.k <= 80 else 3)) ** 2)
+    result = upf.PF(Model(model.initial, model.transition, sensor)).run(np.zeros(100), seed=0)
+    assert drawn(result)[20:80].min() > 2048 == drawn(result)[90:].max()
+
+
+def test_the_share_of_undefined_states_is_the_priors_whatever_the_proposal():
+    root = Additive(lambda x, u: np.sqrt(x), Gaussian(std=0.01))
+    model = Model(Gaussian(std=1), upf.Linear(0, Gaussian(1.1, std=1)), root)
+    with pytest.warns(upf.FilterWarning, match="At 5 step.*NaN for over 5%"):
+        result = upf.PF(model).run(np.ones(5), seed=0)
+    assert_allclose(result.record.tables["undefined"], 0.136, atol=0.02)  # Φ(-1.1)
 
 
 def test_a_step_too_large_for_one_part_is_as_right():

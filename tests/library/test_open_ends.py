@@ -109,3 +109,24 @@ def test_a_scheme_that_returns_no_indices_is_refused(walk, scheme):
 def test_a_transform_must_be_one(walk):
     with pytest.raises(upf.SettingError, match="transform must be"):
         upf.GaussianFilter(walk(transition=Linear(1, Gaussian(std=1))), upf.Unscented)
+
+
+@pytest.mark.parametrize("kind", [upf.PF, upf.UPF])
+def test_a_particle_filters_subclass_takes_its_own_step_with_no_count(walk, kind):
+    class Blind(kind):
+        def advance(self, carried, y, u, rng):
+            return super().advance(carried, y * np.nan, u, rng)
+
+    assert Blind(walk()).log_likelihood(np.ones(5), seed=0) == pytest.approx(0, abs=0.05)
+
+
+def test_a_gaussian_filters_subclass_may_change_the_belief_that_it_is_given(walk):
+    class Fading(upf.UKF):
+        def predict(self, belief, runs, u, rng):
+            if belief:
+                belief.root[...] *= 1.5
+            return super().predict(belief, runs, u, rng)
+
+    stream = Fading(walk()).stream()
+    expected = [stream.update(1).cov for _ in range(9)]
+    np.testing.assert_allclose(Fading(walk()).run(np.ones(9)).cov, expected)

@@ -21,15 +21,15 @@ def _free_bytes() -> int:
     return psutil.virtual_memory().available
 
 
+def fits_in_memory(floats: float) -> bool:
+    return 8 * floats < _ALWAYS_FITS or 8 * floats <= _free_bytes()
+
+
 def require_memory(floats: float, job: str) -> None:
-    needed = 8 * floats
-    if needed < _ALWAYS_FITS:
-        return
-    free = _free_bytes()
-    if needed > free:
+    if not fits_in_memory(floats):
         raise TooLargeError(
-            f"{job} would need about {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB "
-            "is free. Make the job smaller, or split it."
+            f"{job} would need about {8 * floats / 1e9:,.1f} GB of memory, and "
+            f"{_free_bytes() / 1e9:,.1f} GB is free. Make the job smaller, or split it."
         )
 
 

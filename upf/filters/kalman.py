@@ -57,7 +57,7 @@ class GaussianFilter(Filter):
     def __init__(self, model: Model, transform: Transform, passes: int = 1) -> None:
         super().__init__(model)
         self.transform, self.passes = checked_transform(transform), whole_number("passes", passes)
-        self.summarises_in_bulk = type(self).forecast is GaussianFilter.forecast
+        self.summarises_in_bulk = type(self).__module__ == __name__  # not a user's subclass
 
     def start(self, runs: int, u: Step) -> GaussianBelief:
         model = self.model

@@ -114,7 +114,9 @@ class PF(Filter):
             Replicated(self.sized(size), self.tolerance, steps, self.parts.bias(size))
             for size in (sizes if steps else sizes[:2][-1:])
         ]
-        return self._with_shortcuts(ladder, steps)
+        # A user's subclass may have changed the step, which the shortcuts do not take.
+        ours = type(self).__module__.startswith("upf.filters.")
+        return self._with_shortcuts(ladder, steps) if ours else ladder
 
     def _with_shortcuts(self, ladder: list[Recursion], steps: int | None) -> list[Recursion]:
         """First comes a filter whose size varies by step, unless the user has chosen the parts."""

@@ -19,7 +19,7 @@ class Draw(NamedTuple):
     """New particles and their parents, `(d, runs, N)`, with the log of prior over proposal.
 
     `gaussian` marks the runs in which parents and particles are exactly jointly Gaussian.
-    `component` numbers the part of a mixture that each parent came from.
+    `component` numbers what each parent came from: a part of a mixture, or a point of a cloud.
     """
 
     points: Array

@@ -9,22 +9,24 @@ import numpy as np
 from numpy.random import Generator
 
 from upf._support.arrays import Array, Indices
-from upf._support.resources import require_memory
+from upf._support.resources import fits_in_memory
 from upf.errors import UnresolvedError
 from upf.inputs import Step
 from upf.maths.angles import difference
 from upf.maths.particles import Particles
 from upf.running.recursion import Advance, Recursion
 from upf.running.replicates import REPLICATES, WORST_STEP, Pool, Replicated
-from upf.running.tails import Pull, surprise
+from upf.running.tails import Pull
 
-# It can go back this many steps, and start again from any cloud of up to this many particles.
-HORIZON, _LARGEST_KEPT = 64, 2**18
+# It can go back this many steps, and start again from any cloud of up to this many floats.
+HORIZON, _LARGEST_KEPT = 64, 2**21
 # A retry aims at this share of the tolerance, and multiplies no step's count by more than this.
 _AIM, MOST_GROWTH = 0.6, 4
 # With a smaller ESS in each replicate, their agreement is not believed.
 _FEWEST_EFFECTIVE = 16
 _MOST_FLOATS = 2**26
+# If a better filter waits, a pull that needs more particles than this is left to it.
+_WORTH_FOLLOWING = 2**17
 
 
 @dataclass(frozen=True)
@@ -47,10 +49,10 @@ class _Carried(NamedTuple):
     """The `trail` holds the recent steps, after one from which they can be taken again."""
 
     trail: list[_Taken]
-    squared_errors: Array | float
-    work: float
-    pull: Pull | None
-    surprise: float
+    squared_errors: Array | float = 0.0
+    work: float = 0.0
+    pull: Pull | None = None
+    next_count: int = 0
 
     def select(self, runs: Indices) -> Self:
         return self
@@ -68,18 +70,17 @@ class Refined(Replicated):
     def __init__(self, single: Recursion, tolerance: float, steps: int, wary: bool) -> None:
         super().__init__(single, tolerance, steps, 0.0)
         self.wary, self.budget, self.fewest = wary, 2**24 if wary else 2**26, single.particles or 0
+        self.floats_each = 2 * self.model.dimension + 4
 
     def runs_at_once(self, sensors: int) -> int:
         return 1
 
-    def forecast(self, prediction: Any, u: Step, rng: Generator) -> tuple[Array, Array]:
-        return prediction[2] if prediction[2:] else super().forecast(prediction, u, rng)
-
     def advance(self, carried: Any, y: Array, u: Step, rng: Generator) -> Advance:
         start = _Taken(y, u, 0, 0, np.zeros((1, REPLICATES)), np.arange(0), None)
-        trail, squares, work, pull, shock = carried or _Carried([start], 0.0, 0.0, None, 0.0)
-        step = self._take(trail := trail.copy(), y, u, self._next_count(trail), rng)
-        prediction, work = step.prediction, max(work + trail[-1].drawn - self.budget / 128, 0)
+        trail, squares, work, before, count = carried or _Carried([start])
+        step = self._take(trail := trail.copy(), y, u, max(count, self.fewest), rng)
+        prediction = self.with_forecast(step.prediction, u, rng)
+        work = max(work + trail[-1].drawn - self.budget / 128, 0)
         # The mean square so far must be within the tolerance. Only the last step cannot borrow.
         credit = self.tolerance**2 * min(u.k + 0.5, self.steps) - squares
         allowed = np.minimum(credit, ((WORST_STEP - 1) * self.tolerance) ** 2)
@@ -88,35 +89,36 @@ class Refined(Replicated):
             if _effective(trail) <= _FEWEST_EFFECTIVE:
                 pool.relative_error += np.inf
             if (pool.relative_error**2 <= allowed).all():
-                break
-            step, work = self._retry(trail, pool, allowed, work, rng)
+                pull = self.pulled(before, prediction, pool, y, u, step.log_evidence)
+                limit = np.where(pull.shocked, self.particles or 0, _WORTH_FOLLOWING)
+                if self.wary and (pull.particles_needed > limit).any():
+                    raise UnresolvedError("The readings have led into the tail of the cloud.", [0])
+                if (growth := _growth_to_reach(pull, trail)).max() == 1:
+                    break
+            else:
+                growth = self._growth_to_agree(trail, pool, allowed)
+            step, work = self._retry(trail, growth, work, rng)
 
-        pull = Pull.after(pull, pool, self.model.transition.angles)
-        if self.wary:
-            prediction = (*prediction, self.forecast(prediction, u, rng))
-            shock = surprise(shock, y, step.log_evidence, prediction[2][1])
-        if pull.too_far(self.particles or 0).any() or pull.understated(shock):
-            raise UnresolvedError("The readings have led into the tail of the cloud.", [0])
         while len(trail) > HORIZON + 1 or (trail[0].count and trail[0].cloud is None):
             del trail[0]
-        pool.drawn = np.array([trail[-1].drawn])
-        carried = _Carried(trail, squares + pool.relative_error**2, work, pull, shock)
+        pool.drawn, squares = np.array([trail[-1].drawn]), squares + pool.relative_error**2
+        count = self._next_count(trail, pool, pull)
+        carried = _Carried(trail, squares, work, pull, count)
         return Advance(prediction, pool, step.log_evidence, carried)
 
     def _retry(
-        self, trail: list[_Taken], pool: Pool, allowed: Array, work: float, rng: Generator
+        self, trail: list[_Taken], growth: Array, work: float, rng: Generator
     ) -> tuple[Advance, float]:
-        """Take the end of the trail again, with more particles where the worst state needs them."""
-        state = int((pool.relative_error**2 / allowed).argmax())
-        excess = (pool.relative_error[state, 0] / (_AIM * self.tolerance)) ** 2
-        since, growth = _plan(trail, self._contributions(trail, pool, state), excess)
-        again, trail[since:] = trail[since:], []
+        """Multiply each step's count, and take the trail again from the first that has grown."""
+        since = int((growth > 1).argmax())
+        while trail[since].cloud is None and since:
+            since -= 1
+        growth, again, trail[since + 1 :] = growth[since:], trail[since + 1 :], []
         work += float(growth @ [each.drawn for each in again])
         largest = max(growth * [each.ancestors.size for each in again])
-        floats = largest * (2 * self.model.dimension + 4)
-        if work > self.budget or floats > _MOST_FLOATS:
+        floats = largest * self.floats_each
+        if work > self.budget or floats > _MOST_FLOATS or not fits_in_memory(4 * floats):
             raise UnresolvedError("More particles at a few steps were not enough.", [0])
-        require_memory(4 * floats, f"{self.name} with {largest:,.0f} particles")
         for taken, factor in zip(again, growth, strict=True):
             step = self._take(trail, taken.y, taken.u, int(taken.count * factor), rng)
         return step, work
@@ -127,17 +129,28 @@ class Refined(Replicated):
         single.particles = count
         step, log_shares = self.each_advanced(single, last.cloud, last.log_shares, y, u, rng)
         # The oldest cloud and the newest stay, since retries start from them.
-        if len(trail) > 2 and trail[-2].ancestors.size > _LARGEST_KEPT:
+        if len(trail) > 2 and trail[-2].ancestors.size * self.floats_each > _LARGEST_KEPT:
             trail[-2] = replace(trail[-2], cloud=None)
         cloud, drawn = step.carried, int(step.carried.drawn.sum())
         trail.append(_Taken(y, u, count, drawn, log_shares, cloud.component, cloud))
         return step
 
-    def _next_count(self, trail: list[_Taken]) -> int:
+    def _next_count(self, trail: list[_Taken], pool: Pool, pull: Pull) -> int:
         """A third of the last count, unless most steps have needed more, or few were effective."""
-        usual = sorted(each.count for each in trail)[len(trail) // 4] * (len(trail) > 12)
+        strained = len(trail) > 12 and pool.relative_error.max() > self.tolerance / 3
+        usual = sorted(each.count for each in trail)[len(trail) // 4] * strained
         wanted = min(max(trail[-1].count / 3, usual), 4 * _effective(trail))
-        return int(max(wanted, self.fewest))
+        return int(max(wanted, pull.particles_needed.max() / REPLICATES))
+
+    def _growth_to_agree(self, trail: list[_Taken], pool: Pool, allowed: Array) -> Array:
+        """Steps grow by their variance per particle in the worst state, until the sum will do."""
+        state = int((pool.relative_error**2 / allowed).argmax())
+        excess = (pool.relative_error[state, 0] / (_AIM * self.tolerance)) ** 2
+        variances, counts = self._contributions(trail, pool, state), [t.count for t in trail[1:]]
+        shares = np.fmax(variances / variances.sum(), 1e-9)
+        growth = shares / counts * (np.sum(counts) * np.fmin(excess, MOST_GROWTH))
+        growth *= np.clip(growth.max(), 2, MOST_GROWTH) / growth.max()
+        return np.where(growth < 1.99, 1, growth)
 
     def _contributions(self, trail: list[_Taken], pool: Pool, state: int) -> Array:
         """Each step's part in the variance of a state's mean, from the genealogy.
@@ -166,16 +179,10 @@ def _by_ancestor(trail: list[_Taken], terms: Any) -> Iterator[float]:
         yield np.square(terms).sum()
 
 
-def _plan(trail: list[_Taken], variances: Array, excess: float) -> tuple[int, Array]:
-    """Where in the trail to start again, and by what to multiply each count from there on.
-
-    Steps grow in proportion to their variance per particle, until the sum falls by `excess`.
-    """
-    shares, counts = np.fmax(variances / variances.sum(), 1e-9), [each.count for each in trail[1:]]
-    growth = shares / counts * (np.sum(counts) * np.fmin(excess, MOST_GROWTH))
-    growth *= np.clip(growth.max(), 2, MOST_GROWTH) / growth.max()
-    growth[growth < 1.99] = 1
-    since = int((growth > 1).argmax())
-    while since and trail[since].cloud is None:
-        since -= 1
-    return since + 1, growth[since:]
+def _growth_to_reach(pull: Pull, trail: list[_Taken]) -> Array:
+    """Every step since a pull began must have had particles as far out as it has led."""
+    growth, wanted = np.ones(len(trail) - 1), pull.particles_needed.max() / REPLICATES
+    for back in range(1, min(int(pull.steps.max()) + 2, len(trail))):
+        if trail[-back].count < wanted:
+            growth[-back] = 2 * wanted / trail[-back].count
+    return growth

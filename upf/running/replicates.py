@@ -13,7 +13,7 @@ from upf.maths.angles import Angles, wrap
 from upf.maths.cloud import Cloud, weighted_moments
 from upf.maths.particles import Particles
 from upf.running.recursion import Advance, Recursion
-from upf.running.tails import Pull
+from upf.running.tails import Pull, excess
 
 REPLICATES = 8
 # The tolerance bounds the error's root mean square over the steps. One step may have this multiple.
@@ -124,6 +124,8 @@ class Replicated(Recursion):
         return Pool.of(cloud, prediction[1])
 
     def forecast(self, prediction: Any, u: Step, rng: Generator) -> tuple[Array, Array]:
+        if prediction[2:]:
+            return prediction[2]
         means, covs = map(_grouped, self.single.forecast(prediction[0], u, rng))
         shares = np.exp(prediction[1])
         mean, between = weighted_moments(means, shares, self.model.observation.angles)
@@ -133,16 +135,17 @@ class Replicated(Recursion):
         start = None, np.zeros((y.shape[1], REPLICATES)), 0, None
         replicates, log_shares, squares, pull = carried or start
         step, log_shares = self.each_advanced(self.single, replicates, log_shares, y, u, rng)
-        pool = self.pooled(step.belief, log_shares)
+        pool, prediction = self.pooled(step.belief, log_shares), step.prediction
         if not self.bias:  # Kernels, whose bias is allowed for, carry the tails on.
-            pull = Pull.after(pull, pool, self.model.transition.angles)
-            pool.relative_error[pull.too_far(pool.relative.shape[1])] = np.inf
+            prediction = self.with_forecast(prediction, u, rng)
+            pull = self.pulled(pull, prediction, pool, y, u, step.log_evidence)
+            pool.relative_error[pull.particles_needed > pool.relative.shape[1]] = np.inf
         squares = squares + pool.relative_error**2
         if self.steps:
             met = squares <= self.tolerance**2 * self.steps
             self._require(met & (pool.relative_error <= WORST_STEP * self.tolerance), pool)
         carried = _Carried(step.carried, log_shares, squares, pull)
-        return Advance(step.prediction, pool, step.log_evidence, carried)
+        return Advance(prediction, pool, step.log_evidence, carried)
 
     def each_advanced(
         self, single: Recursion, carried: Any, log_shares: Array, y: Array, u: Step, rng: Generator
@@ -166,6 +169,24 @@ class Replicated(Recursion):
         pool = Pool.of(cloud, log_shares)
         pool.measure(cloud, np.exp(log_shares), self.model.transition.angles, self.bias)
         return pool
+
+    def with_forecast(self, prediction: Any, u: Step, rng: Generator) -> Any:
+        """The check for a pull needs the forecast, so it is made once and kept."""
+        if not self.model.has_forecasts:
+            return prediction
+        return *prediction, self.forecast(prediction, u, rng)
+
+    def pulled(
+        self,
+        before: Pull | None,
+        prediction: Any,
+        pool: Pool,
+        y: Array,
+        u: Step,
+        log_evidence: Array,
+    ) -> Pull:
+        news = excess(y, log_evidence, prediction[2][1]) if prediction[2:] else np.zeros(1)
+        return Pull.after(before, pool, self.model.transition.angles, news, u.k)
 
     def _require(self, resolved: Any, pool: Pool) -> None:
         if not resolved.all():

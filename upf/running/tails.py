@@ -4,38 +4,46 @@ If they keep pulling one way, the posterior descends from parents further out th
 lay. Every replicate then lags by about as much, and they agree on a wrong answer.
 """
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from upf._support.arrays import Array, Indices, Mask
-from upf._support.fast import dot
+from upf._support.arrays import Array, Indices
+from upf._support.fast import dot, identity
 from upf.maths.angles import Angles, difference
 from upf.maths.cloud import unrolled
 from upf.maths.particles import Particles
 
 # One step counts for no more than this, since a light mode that wins lies many deviations away.
 _MOST_AT_ONCE = 2
-# A shock is one reading 4.5 deviations out, or a run of lesser ones.
-_SHOCK, _NOTICEABLE = 9, 1.5
+# A shock is one reading 4.5 deviations out, or a run of lesser ones. The particles cannot follow
+# it, so they show only part of its pull.
+_SHOCK, _UNDERSTATED = 9, 1.6
 
 
 class Pull(NamedTuple):
     """Each state's mean and spread, `(d, runs)`, and how far out its ancestors lay.
 
     The distances are in standard deviations: `reached` at the last step, `kept` for the next.
+    The pull has been over one for the last `steps`. `surprise` is a cumulative sum of `excess`.
     """
 
     mean: Array
     std: Array
     reached: Array
     kept: Array
+    steps: Array
+    surprise: Array
+    shocked: Any
 
     @classmethod
-    def after(cls, before: Self | None, cloud: Particles, angles: Angles) -> Self:
+    def after(
+        cls, before: Self | None, cloud: Particles, angles: Angles, excess: Array, step: int
+    ) -> Self:
         mean, std, gaps = _moments(cloud.points, cloud.weights, angles)
         if before is None or cloud.parents is None:
-            return cls(mean, std, 0 * mean, 0 * mean)
+            none = np.zeros(mean.shape)
+            return cls(mean, std, none, none, none, none, none > 0)
         chosen, chosen_std, chosen_gaps = _moments(cloud.parents, cloud.weights, angles)
         shift = difference(chosen, before.mean, angles) / before.std
         reached = before.kept + shift.clip(-_MOST_AT_ONCE, _MOST_AT_ONCE)
@@ -43,29 +51,32 @@ class Pull(NamedTuple):
         # Readings that widen the choice have found another mode, and not a tail.
         correlation = dot(gaps * chosen_gaps, cloud.weights) / std / chosen_std
         change = np.minimum(chosen_std / before.std, (before.std / chosen_std) ** 2)
-        return cls(mean, std, reached, reached * correlation * change)
+        steps = (before.steps + 1) * (abs(reached) > 1)
+        surprise = np.maximum(before.surprise + excess - 0.5, 0)
+        # The bar rises along a series, or chance alone would pass it in a long one.
+        shocked = surprise > _SHOCK + 1.5 * np.log(max(step / 100, 1))
+        return cls(mean, std, reached, reached * correlation * change, steps, surprise, shocked)
 
-    def too_far(self, particles: int) -> Mask:
-        """Past 2.5 deviations with 2,000 particles, and 3.3 with a million: where lags set in."""
-        return self.reached**2 > 0.8 * np.log(particles)
-
-    def understated(self, surprise: float) -> bool:
-        """After a shock the particles cannot follow, so their pull shows only that there is one."""
-        return surprise > _SHOCK and bool((abs(self.reached) > _NOTICEABLE).any())
+    @property
+    def particles_needed(self) -> Array:
+        """Lags set in past 2.5 deviations with 2,000 particles, and 3.3 with a million."""
+        distance = np.where(self.shocked, _UNDERSTATED * self.reached, self.reached)
+        return np.exp(np.fmin(distance**2 / 0.8, 40))
 
     def select(self, runs: Indices) -> Self:
         return type(self)(*(each[:, runs] for each in self))
 
 
-def surprise(before: float, y: Array, log_evidence: Array, forecast_cov: Array) -> float:
-    """A cumulative sum of how much less likely one run's readings were than their forecasts allow.
+def excess(y: Array, log_evidence: Array, forecast_cov: Array) -> Array:
+    """How much less likely each run's readings were than their forecasts allow.
 
-    A Gaussian reading z deviations out adds z² / 2 - 1, so the sum stays near zero under the model.
+    For a Gaussian reading z deviations out it is  (z² - 1) / 2,  which is zero on average.
     """
-    if not (sensors := np.count_nonzero(seen := ~np.isnan(y[:, 0]))):
-        return before
-    peak = -0.5 * np.linalg.slogdet(2 * np.pi * forecast_cov[seen][:, seen, 0])[1]
-    return max(before + (peak - log_evidence.item() - sensors / 2) / sensors**0.5 - 0.5, 0.0)
+    sensors = (seen := ~np.isnan(y)).sum(axis=0)
+    cov = np.where(seen * seen[:, None], 2 * np.pi * forecast_cov, identity(len(y)))
+    peak = -0.5 * np.linalg.slogdet(cov.T)[1]
+    value = (peak - log_evidence - sensors / 2) / np.sqrt(sensors)
+    return np.where(np.isfinite(value), value, 0)
 
 
 def _moments(points: Array, weights: Array, angles: Angles) -> tuple[Array, Array, Array]:

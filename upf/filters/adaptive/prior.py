@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from upf._support.arrays import Array, Indices
-from upf._support.fast import sum_squares, times
+from upf._support.fast import some, sum_squares, times
 from upf.filters.noise_map import NoiseMap
 from upf.filters.prior import Prior
 from upf.inputs import Step
@@ -56,6 +56,12 @@ class EvenPrior(Prior):
         if self._own_likelihood is None:
             self._own_likelihood = super().log_likelihood(y, points)
         return self._own_likelihood
+
+    def undefined(self) -> Array | None:
+        """The prior's share for which the model gives NaN, which a proposal's draws would hide."""
+        if self._own_likelihood is None or not some(lost := np.isnan(self._own_likelihood)):
+            return None
+        return (lost * self.weighted.relative).mean(axis=1)
 
     def draw(self, rng: Generator) -> Draw:
         return Draw(

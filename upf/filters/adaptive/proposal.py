@@ -36,16 +36,16 @@ def chosen_for(transform: Transform | None, prior: EvenPrior, y: Array) -> Propo
     crowded = transform and prior.move.u.k == 1 and prior.shape[1] > _MOST_UNAIDED
     if crowded and _nearly_constant(prior):
         raise UnresolvedError("Points cannot keep a state that hardly moves.", [0])
-    log_likelihood = prior.log_likelihood(y, prior.points)
+    log_likelihood = np.fmax(prior.log_likelihood(y, prior.points), -np.inf)
     log_w = prior.weighted.log_relative + log_likelihood
-    w = relative_weights(log_w - np.fmax.reduce(log_w, 1, keepdims=True))
+    w = relative_weights(log_w - log_w.max(axis=1, keepdims=True))
     share = (w.sum(axis=1) ** 2 / np.vecdot(w, w)).mean() / w.shape[1]
     # Sigma points ignore the bounds of other noise, which a bootstrap filter must keep to.
     if share > _ENOUGH or not (prior.move.steerable and (transform or prior.move.noise.normal)):
         return prior
 
     # At the best draws: how much narrower a fit is than the prior, and the reading than the fit.
-    best = np.fmax(log_likelihood.ravel(), -np.inf).argpartition(-_PROBES)[-_PROBES:]
+    best = log_likelihood.ravel().argpartition(-_PROBES)[-_PROBES:]
     few = prior.move.select(best)
     fit, _, line = kalman_pass(transform or Unscented(), few, y[:, :1])
     blurs = np.sqrt(1 + variances(line.bend) / variances(line.noise))[~np.isnan(y[:, 0])]

@@ -43,6 +43,8 @@ class Adaptive(Recursion):
         for parents in parents_in_parts(self.model, carried, (y.shape[1], size), parts, rng):
             # The next step resamples, once it knows how many parents it wants.
             step = particle_step(parents, y, u, rng, self.predict, update, lambda c, _: c.pruned())
+            if (undefined := step.prediction.undefined()) is not None:
+                step.carried.undefined = undefined
             steps.append((None if steps else step.prediction, step.carried, step.log_evidence))
         priors, clouds, log_evidences = zip(*steps, strict=True)
         cloud, log_evidence = Particles.joined(clouds, np.array(log_evidences))

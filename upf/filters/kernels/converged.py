@@ -162,4 +162,6 @@ def _steepest(line: Moments, sensor: Indices, parents: Indices) -> Array:
     """The unit vector in z along which each parent's sensor changes, or else bends, most."""
     slope = line.slope + 1e-3 * line.bend[:, : line.slope.shape[1]]
     slope = columns(slope, parents)[sensor[parents], :, np.arange(len(parents)) % slope.shape[2]].T
+    # Where the sensor is flat or undefined, any direction will do.
+    slope = np.where(sum_squares(slope) > 0, slope, 1)
     return slope / np.sqrt(sum_squares(slope))
