@@ -44,29 +44,35 @@ def chosen_for(transform: Transform | None, prior: EvenPrior, y: Array) -> Propo
     if share > _ENOUGH or not (prior.move.steerable and (transform or prior.move.noise.normal)):
         return prior
 
-    # At the best draws: how much narrower a fit is than the prior, and the reading than the fit.
-    best = log_likelihood.ravel().argpartition(-_PROBES)[-_PROBES:]
-    few = prior.move.select(best)
-    fit, _, line = kalman_pass(transform or Unscented(), few, y[:, :1])
-    blurs = np.sqrt(1 + variances(line.bend) / variances(line.noise))[~np.isnan(y[:, 0])]
-    gain, blur = (_median(each.prod(axis=0)) for each in (1 / diagonal(fit.root), blurs))
-    steer, slack = transform and prior.move.noise.normal and gain > _WORTH_STEERING, 1.0
-    if steer:
-        actual, expected = misses(few, line, y[:, :1], prior.z[:, best])
-        slack = _slack(prior.weighted.relative.take(best), actual, expected)
-        loss = min(np.power(slack, len(blurs)), gain)
-        gain, blur = gain / loss, blur * loss
-        steer = gain > _WORTH_STEERING * blur**0.5
-    children = math.ceil((blur if steer else blur * gain) / 2)
+    children, slack = _plan(transform, prior, y[:, :1], log_likelihood)
     if transform and children > _MOST_CHILDREN:
         raise UnresolvedError("The sensor is too sharp for one Kalman pass.", [0])
-    if transform and steer:
-        return Auxiliary(
-            prior, children, *kalman_pass(transform, prior.move, y[:, :1], None, slack)[:2]
-        )
+    if transform and slack:
+        fit, log_evidence, _ = kalman_pass(transform, prior.move, y[:, :1], slack=slack)
+        return Auxiliary(prior, children, fit, log_evidence)
     if crowded and children == 1:
         raise UnresolvedError("The start is too vague for a state with so little noise.", [0])
     return Auxiliary(prior, min(children, _MOST_CHILDREN)) if children > 1 else prior
+
+
+def _plan(
+    transform: Transform | None, prior: EvenPrior, y: Array, log_likelihood: Array
+) -> tuple[int, float | None]:
+    """Children for each parent, and the fits' slack if they are to steer, from the best draws.
+
+    A fit is `gain` times narrower than the prior, and the reading `blur` times narrower still.
+    """
+    best = log_likelihood.ravel().argpartition(-_PROBES)[-_PROBES:]
+    few = prior.move.select(best)
+    fit, _, line = kalman_pass(transform or Unscented(), few, y)
+    blurs = np.sqrt(1 + variances(line.bend) / variances(line.noise))[~np.isnan(y[:, 0])]
+    gain, blur = (_median(each.prod(axis=0)) for each in (1 / diagonal(fit.root), blurs))
+    if transform and prior.move.noise.normal and gain > _WORTH_STEERING:
+        slack = _slack(prior.weighted.relative.take(best), *misses(few, line, y, prior.z[:, best]))
+        loss = np.power(slack, len(blurs))
+        if gain / loss > _WORTH_STEERING * (blur * loss) ** 0.5:
+            return math.ceil(blur * loss / 2), slack
+    return math.ceil(blur * gain / 2), None
 
 
 def _slack(weights: Array, actual: Array, expected: Array) -> float:

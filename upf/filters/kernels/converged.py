@@ -150,7 +150,10 @@ def sharpened(
 def _turns_back(move: NoiseMap, line: Moments, y: Array) -> Mask:
     """For each sensor, whether it comes back towards y at a side start, beyond the sigma points."""
     turns, everyone = np.zeros(y.shape, bool), np.arange(y.shape[1])
-    for sensor in np.flatnonzero(~np.isnan(y).all(axis=1)):
+    sharpness = variances(line.slope) / variances(line.noise)
+    sharpness = np.where(np.isnan(y + sharpness), -1, sharpness).max(axis=1)
+    # With more sensors than axes, the sharpest are enough to fix every axis.
+    for sensor in sharpness.argsort()[-move.rank :]:
         side = _SIDE * _steepest(line, np.full(len(everyone), sensor), everyone)
         for z in (side, -side):
             actual, expected = (each[sensor] for each in misses(move, line, y, z))
