@@ -20,6 +20,11 @@ class Filter(Recursion):
     belief, and the next step's smoothed belief and inputs, and returns the step's smoothed belief.
     """
 
+    @property
+    def _unmodified(self) -> bool:
+        """False for a user's subclass, which may have changed the step that shortcuts skip."""
+        return type(self).__module__.startswith("upf.filters.")
+
     def run(
         self,
         y: Any,

@@ -57,7 +57,7 @@ class GaussianFilter(Filter):
     def __init__(self, model: Model, transform: Transform, passes: int = 1) -> None:
         super().__init__(model)
         self.transform, self.passes = checked_transform(transform), whole_number("passes", passes)
-        self.summarises_in_bulk = type(self).__module__ == __name__  # not a user's subclass
+        self.summarises_in_bulk = self._unmodified
 
     def start(self, runs: int, u: Step) -> GaussianBelief:
         model = self.model
@@ -176,8 +176,7 @@ class KF(GaussianFilter):
                 )
 
     def swept(self, series: Series, summarise: bool) -> Sweep | None:
-        # A subclass may have changed the step.
-        return Sweep.of(self.model, series, summarise) if type(self) is KF else None
+        return Sweep.of(self.model, series, summarise) if self._unmodified else None
 
 
 class EKF(GaussianFilter):

@@ -76,8 +76,7 @@ def fit_mixture(
 
 def curved_parents(move: NoiseMap, fit: GaussianBelief, line: Moments) -> Indices:
     """The particles for which the first line is poor, over the prior or at the point it led to."""
-    sensor, u = move.model.sensor, move.u
-    reached = sensor.apply(move(fit.mean), u, sensor.noise_at(u).mean[:, None])
+    sensor, reached = move.model.sensor, move.reading(fit.mean)
     miss = difference(reached, line.mean + matvec(line.slope, fit.mean), sensor.angles)
     error = miss**2 + variances(line.bend)
     straight = error <= _STRAIGHT_ENOUGH * variances(line.noise)
@@ -92,8 +91,7 @@ def misses(move: NoiseMap, line: Moments, y: Array, z: Array) -> tuple[Array, Ar
     Both are in the line's standard deviations. The second is not wrapped, so that it differs if an
     angle gets there the other way round.
     """
-    sensor, u = move.model.sensor, move.u
-    reached = sensor.apply(move(z), u, sensor.noise_at(u).mean[:, None])
+    sensor, reached = move.model.sensor, move.reading(z)
     expected = difference(y, line.mean, sensor.angles) - matvec(line.slope, z)
     scale = np.sqrt(variances(line.bend) + variances(line.noise))
     both = np.where(np.isnan(y), 0, [difference(y, reached, sensor.angles), expected]) / scale

@@ -95,6 +95,11 @@ class NoiseMap:
             return times(self.root[:, :, 0], z) + centre
         return (matvec if z.ndim == 2 else matmul)(self.root, z) + centre
 
+    def reading(self, z: Array) -> Array:
+        """What the sensor would read at the new states, with its own noise at its mean."""
+        sensor = self.model.sensor
+        return sensor.apply(self(z), self.u, sensor.noise_at(self.u).mean[:, None])
+
     def observed(self, transform: Transform, mean: Array, root: Array) -> Moments:
         """The moments of h(f(x, u, v)) when z is Gaussian."""
         sensor = self.model.sensor

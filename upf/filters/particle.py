@@ -114,9 +114,7 @@ class PF(Filter):
             Replicated(self.sized(size), self.tolerance, steps, self.parts.bias(size))
             for size in (sizes if steps else sizes[:2][-1:])
         ]
-        # A user's subclass may have changed the step, which the shortcuts do not take.
-        ours = type(self).__module__.startswith("upf.filters.")
-        return self._with_shortcuts(ladder, steps) if ours else ladder
+        return self._with_shortcuts(ladder, steps) if self._unmodified else ladder
 
     def _with_shortcuts(self, ladder: list[Recursion], steps: int | None) -> list[Recursion]:
         """First comes a filter whose size varies by step, unless the user has chosen the parts."""

@@ -12,7 +12,7 @@ from upf._support.arrays import Array, Indices
 from upf._support.resources import fits_in_memory
 from upf.errors import UnresolvedError
 from upf.inputs import Step
-from upf.maths.angles import difference
+from upf.maths.cloud import deviations
 from upf.maths.particles import Particles
 from upf.running.recursion import Advance, Recursion
 from upf.running.replicates import REPLICATES, WORST_STEP, Pool, Replicated
@@ -158,8 +158,7 @@ class Refined(Replicated):
         With the particles grouped by their ancestor at step j,  Σ_groups (Σ w (x - m))²  is the
         variance due to step j and those after it.
         """
-        angles = self.model.transition.angles
-        gaps = difference(pool.points[:, 0], pool.mean_and_cov(angles)[0], angles)
+        gaps = deviations(pool.points, pool.weights, self.model.transition.angles)[:, 0]
         totals = list(_by_ancestor(trail, pool.weights[0] * gaps[state]))
         del totals[-2]  # The oldest step answers for its parents too.
         own = np.diff(np.maximum.accumulate(totals), prepend=0)[::-1]
