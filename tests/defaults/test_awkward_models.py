@@ -80,10 +80,10 @@ def test_process_noise_with_too_many_values_to_list(particles):
     assert_close(model, particles, y, brute_force(model, y))
 
 
-def bias(model, y):
+def bias(model, y, particles=None):
     """The default's error at each step, in posterior standard deviations, averaged over seeds."""
     exact = brute_force(model, y)
-    means = [upf.UPF(model).run(y, seed=seed, warn=False).mean for seed in range(6)]
+    means = [upf.UPF(model, particles).run(y, seed=seed, warn=False).mean for seed in range(6)]
     return abs(np.mean(means, axis=0) - exact.mean) / exact.std
 
 
@@ -108,3 +108,9 @@ def test_a_sensor_that_is_a_table_and_so_has_no_slope(particles):
     model = Model(Gaussian(5.5, std=0.05), Linear(1, Gaussian(std=0.2)), lookup)
     y = [5, 5, 5, 9, 9, 5]
     assert_close(model, particles, y, brute_force(model, y))
+
+
+def test_a_rippled_sensor_keeps_the_modes_beside_the_one_that_a_fit_settles_on():
+    rippled = Additive(lambda x, u: x + 0.3 * np.sin(5 * x), Gaussian(std=0.3))
+    model = Model(Gaussian(1, std=4), Linear(1.1, Gaussian(0.1, std=0.003)), rippled)
+    assert bias(model, [8.61], 8192).max() < 0.1

@@ -118,6 +118,14 @@ def test_the_bootstrap_filter_refuses_a_level_shift_that_it_would_lag(process_st
         upf.PF(model).run(y, seed=0)
 
 
+def test_a_small_filter_does_not_answer_where_adding_particles_has_failed():
+    model, kalman = disguised(1, 0.5, 1, 1)
+    y = model.simulate(45, seed=53)[1] + 6.1 * (np.arange(45) >= 25)[:, None]
+    result = upf.PF(model).run(y, seed=53, warn=False, on_failure="record")
+    exact = kalman.run(y, warn=False)
+    assert np.nanmax(abs((result.mean - exact.mean) / exact.std)) < 0.35
+
+
 def test_a_gentle_pull_into_the_tail_is_followed_with_more_particles_while_it_lasts():
     model, kalman = disguised(1, 0.1, 1, 1)
     y = np.where(np.arange(100) >= 30, 2.5, 0)

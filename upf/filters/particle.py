@@ -121,7 +121,8 @@ class PF(Filter):
         if not steps or self.parts != PointParts(None, systematic, 0.5, 0):
             return ladder
         points = Adaptive(self.model, self.name, 256, None)
-        return [Refined(points, self.tolerance, steps, wary=False), *ladder]
+        # Where that fails, a small filter could pass only by not seeing how far it lags.
+        return [Refined(points, self.tolerance, steps, wary=False), ladder[-1]]
 
     def twins(self) -> list[Recursion]:
         """A small twin is enough to bear out a large filter that is doing well."""

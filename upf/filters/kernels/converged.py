@@ -7,7 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from upf._support.arrays import Array, Indices, Mask
-from upf._support.fast import columns, diagonal, identity, matmul, matvec, sum_squares, variances
+from upf._support.fast import (
+    columns,
+    diagonal,
+    identity,
+    matmul,
+    matvec,
+    solve_lower,
+    sum_squares,
+    variances,
+)
 from upf.filters.linearisation import curved_parents, kalman_pass, misses
 from upf.filters.noise_map import NoiseMap
 from upf.maths.gaussian_update import LOG_2PI, GaussianBelief, squared_distance
@@ -126,13 +135,14 @@ def with_jumps(
 
 
 def sharpened(
-    transform: Transform, move: NoiseMap, y: Array, fit: Fit, parent: Indices, z: Array
+    transform: Transform, move: NoiseMap, y: Array, fit: Fit, parent: Indices, z: Array, back: bool
 ) -> tuple[Array, Array]:
     """Move draws from blurred fits onto the curved ridge where the reading allows them.
 
     A fit is narrow along the few axes U that the reading sees, and has the prior's width along the
     rest, across which the ridge bends. So keep z along the rest, and fit w = Uᵀz afresh for each
     draw. Returns the new z, and the log of the factor by which its density has risen.
+    Going `back`, it returns instead the draw that would have been moved to z.
     """
     distinct, which = np.unique(parent, return_inverse=True)
     axes, widths, _ = np.linalg.svd(fit.root[:, :, distinct].transpose(2, 0, 1))
@@ -141,7 +151,11 @@ def sharpened(
     rest, own = z - matvec(U, w), move.select(parent)
     along = replace(own, centre=own.centre + matvec(own.root, rest), root=matmul(own.root, U))
     new = iterated(transform, along, y, GaussianBelief(mean, identity(len(w)) * widths))
-    moved = rest + matvec(U, new.mean + matvec(new.root, (w - mean) / widths))
+    if back:
+        w = mean + widths * solve_lower(new.root, w - new.mean)
+    else:
+        w = new.mean + matvec(new.root, (w - mean) / widths)
+    moved = rest + matvec(U, w)
     log_gain = np.log(widths / diagonal(new.root)).sum(axis=0)
     worked = np.isfinite(log_gain + new.log_evidence)
     return np.where(worked, moved, z), np.where(worked, log_gain, 0)

@@ -75,8 +75,8 @@ class KernelProposal:
             totals = np.maximum(np.bincount(run, each.sum(axis=0), runs), 1)
             shares += each * (part * (1 - defensive) / totals)[run]
 
-        def sharpen(fit: Fit, kernel: Indices, z: Array) -> tuple[Array, Array]:
-            return sharpened(transform, move, y[:, run[kernel]], fit, kernel, z)
+        def sharpen(fit: Fit, kernel: Indices, z: Array, back: bool) -> tuple[Array, Array]:
+            return sharpened(transform, move, y[:, run[kernel]], fit, kernel, z, back)
 
         return cls(prior, fits, np.vstack([defensive[run] * prior.weight, shares]).T, sharpen)
 
@@ -122,29 +122,27 @@ class KernelProposal:
             z[:, its] = mean + matvec(root, standard[:, its])
             log_own[its] = -0.5 * sum_squares(standard[:, its])
             if self.sharpen and len(its := its[fit.blurred[kernel[its]]]):
-                z[:, its], log_gain = self.sharpen(fit, kernel[its], z[:, its])
+                z[:, its], log_gain = self.sharpen(fit, kernel[its], z[:, its], False)
                 log_own[its] += log_gain
 
-        # Component j answers for the share  s_j g_j / Σ s g  of the target, which is valid for any
-        # g. Mostly g_j = q_j. A sharpened q_j is known only at its own draws, so there g_j is its
-        # blurred fit with heavy tails, and the weight is corrected by g_j / q_j. The prior's share
-        # then no longer bounds the weights. The tails end on the prior's scale, as q_j's draws do.
+        # Every draw needs every component's density, so that the prior's share bounds the weights.
         log_prior = self.prior.move.noise.standard_logpdf(z)
-        logs, correction = [np.log(shares[0, kernel])], np.zeros(len(kind))
+        logs = [np.log(shares[0, kernel])]
         for number, fit in enumerate(self.fits, start=1):
             constant = np.log(shares[number]) - (np.log(diagonal(fit.root)) + LOG_2PI / 2).sum(0)
-            squares = squared_distance(own := fit.gaussian.select(kernel), z)
-            heavy = -2 * np.log1p(squares / 4) - sum_squares(z - own.mean) / 4
-            log_g = np.where(fit.blurred[kernel], heavy, -0.5 * squares)
-            logs.append(
-                np.where(shares[number, kernel] > 0, constant[kernel] + log_g - log_prior, -np.inf)
-            )
-            correction = np.where(kind == number, log_own - log_g, correction)
+            used, blurred, log_q = shares[number, kernel] > 0, z.copy(), np.zeros(len(kind))
+            (others,) = (fit.blurred[kernel] & used & (kind != number)).nonzero()
+            if self.sharpen and len(others):
+                undone = self.sharpen(fit, kernel[others], z[:, others], True)
+                blurred[:, others], log_q[others] = undone
+            log_q -= 0.5 * squared_distance(fit.gaussian.select(kernel), blurred)
+            log_q = np.where(kind == number, log_own, log_q)
+            logs.append(np.where(used, constant[kernel] + log_q - log_prior, -np.inf))
         largest = np.max(logs, axis=0)
         log_sum = largest + np.log(np.exp(np.maximum(logs - largest, -60)).sum(axis=0))
         # What the prior rules out weighs nothing, and the model need not be defined there.
         possible = log_prior > -np.inf
-        return np.where(possible, z, 0), np.where(possible, log_sum + correction, np.inf)
+        return np.where(possible, z, 0), np.where(possible, log_sum, np.inf)
 
 
 def _affine(values: Array, standard: Array, candidates: Mask) -> Mask:
